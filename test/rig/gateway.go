@@ -156,13 +156,19 @@ func (g *Gateway) serving(ctx context.Context) error {
 		return host.Listening(ctx, g.address)
 	}
 	for line := range strings.Lines(g.Logs()[g.logOffset:]) {
-		var entry struct{ Msg, Address string }
-		if json.Unmarshal([]byte(line), &entry) == nil && entry.Msg == "listening" {
-			g.address, g.URL = entry.Address, "http://"+entry.Address
+		if address, ok := ListeningAddress([]byte(line)); ok {
+			g.address, g.URL = address, "http://"+address
 			return nil
 		}
 	}
 	return errors.New(`it has not logged "listening"`)
+}
+
+// ListeningAddress reads the log line with which the gateway starts to serve.
+func ListeningAddress(line []byte) (address string, ok bool) {
+	var entry struct{ Msg, Address string }
+	ok = json.Unmarshal(line, &entry) == nil && entry.Msg == "listening"
+	return entry.Address, ok
 }
 
 // Running reports whether the process has been launched and has not ended.
