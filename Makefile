@@ -1,0 +1,47 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+FUZZTIME ?= 30s
+
+ifeq ($(shell uname -s),Darwin)
+CACHE := $(HOME)/Library/Caches/spoolgate
+else
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/spoolgate
+endif
+LINTER := $(CACHE)/bin/golangci-lint
+LINTER_VERSION := 2.15.0
+
+.PHONY: build run test lint bench drills fuzz
+
+# A static binary, bin/gateway.
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/gateway ./cmd/gateway
+
+# The gateway, with a private RabbitMQ unless GATEWAY_AMQP_URLS names one.
+run: build
+	@go build -o bin/demo ./test/demo
+	@exec bin/demo bin/gateway serve $(ARGS)
+
+# Uncached, because Go cannot see that the black-box tests depend on the gateway's source.
+test:
+	go test -race -count=1 $(ARGS) ./...
+
+lint:
+	@"$(LINTER)" version 2>/dev/null | grep -qF "version $(LINTER_VERSION) " || \
+		GOBIN="$(CACHE)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
+	go vet -tags drills ./...
+	"$(LINTER)" run
+
+bench:
+	go run ./test/bench $(ARGS)
+
+drills:
+	go test -tags drills -timeout 60m -v ./test/drill
+
+# Every fuzz target in turn, for FUZZTIME each.
+fuzz:
+	@set -e; for package in $$(go list ./...); do \
+		listing=$$(go test -list '^Fuzz' $$package); \
+		for target in $$(echo "$$listing" | grep '^Fuzz'); do \
+			echo "$$package $$target"; \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
