@@ -11,7 +11,8 @@ import (
 type Demands struct {
 	// MinAccepted keeps a run with too little traffic from passing.
 	MinAccepted int
-	// ExactlyOnce is for faults that give no cause for a duplicate.
+	// ExactlyOnce is for faults that give no cause for a duplicate. It spares
+	// messages that may die, whose neighbours' failures can cost them a confirm.
 	ExactlyOnce bool
 }
 

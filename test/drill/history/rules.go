@@ -39,12 +39,14 @@ func (h *History) rules(demands Demands) map[Breach]rule {
 		TornBatch:          h.tornBatch,
 		Altered:            altered,
 		Unflagged:          unflagged,
-		Duplicated:         func(r *Record) bool { return demands.ExactlyOnce && len(r.Deliveries) > 1 },
+		Duplicated:         func(r *Record) bool { return demands.ExactlyOnce && r.mustArrive() && len(r.Deliveries) > 1 },
 		ReusedID:           reusedID(),
 	}
 }
 
 func (r *Record) delivered() bool { return len(r.Deliveries) > 0 }
+
+func (r *Record) mustArrive() bool { return r.Queue != "" && len(r.MayDieOf) == 0 }
 
 func (r *Record) everShown(state State) bool {
 	return slices.ContainsFunc(r.Sightings, func(s Sighting) bool { return s.State == state })
@@ -84,8 +86,7 @@ func needlessDeadLetter(r *Record) bool {
 
 // tornBatch judges requests in doubt, whose fate only their deliveries reveal.
 func (h *History) tornBatch(r *Record) bool {
-	mustArrive := r.Queue != "" && len(r.MayDieOf) == 0
-	return r.Answer == InDoubt && mustArrive && !r.delivered() &&
+	return r.Answer == InDoubt && r.mustArrive() && !r.delivered() &&
 		slices.ContainsFunc(h.recordsOf(r.Request), (*Record).delivered)
 }
 
