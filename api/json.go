@@ -1,0 +1,133 @@
+package api
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// jsonReader walks a request's JSON. A syntax error sticks in err, and then
+// every read comes back empty.
+type jsonReader struct {
+	data    []byte
+	source  bytes.Buffer
+	decoder jsontext.Decoder
+	err     error
+}
+
+var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
+
+func newJSONReader(data []byte) *jsonReader {
+	r := jsonReaders.Get().(*jsonReader)
+	r.reset(data)
+	return r
+}
+
+func (r *jsonReader) reset(data []byte) {
+	r.data, r.source, r.err = data, *bytes.NewBuffer(data), nil
+	// A body is passed on as it is, repeated names and all. Our own objects
+	// are checked for them as they are read.
+	r.decoder.Reset(&r.source, jsontext.AllowDuplicateNames(true))
+}
+
+func (r *jsonReader) release() {
+	r.reset(nil)
+	jsonReaders.Put(r)
+}
+
+// peek returns the kind of the next value, or zero at the end or an error.
+func (r *jsonReader) peek() jsontext.Kind {
+	if r.err != nil {
+		return 0
+	}
+	return r.decoder.PeekKind()
+}
+
+// token passes over a bracket or a brace.
+func (r *jsonReader) token() {
+	if r.err == nil {
+		_, r.err = r.decoder.ReadToken()
+	}
+}
+
+// value returns the next value, as a part of the request's bytes.
+func (r *jsonReader) value() (value jsontext.Value) {
+	if r.err == nil {
+		value, r.err = r.decoder.ReadValue()
+	}
+	return value
+}
+
+// more reports whether an array or object goes on, and passes its end if not.
+func (r *jsonReader) more() bool {
+	if kind := r.peek(); kind == ']' || kind == '}' || kind == 0 {
+		r.token()
+		return false
+	}
+	return true
+}
+
+// atEnd reports whether only white space is left.
+func (r *jsonReader) atEnd() bool {
+	return r.err != nil || len(bytes.TrimLeft(r.data[r.decoder.InputOffset():], " \t\r\n")) == 0
+}
+
+// unquote returns a JSON string's bytes, without copying if it has no escapes.
+func unquote(quoted jsontext.Value) []byte {
+	if len(quoted) >= 2 && bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1]
+	}
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted) // the decoder has checked it
+	return text
+}
+
+// scalar reads the next value. It returns false for null, which means absent.
+func (r *jsonReader) scalar() (scalar, bool) {
+	switch value := r.value(); value.Kind() {
+	case '"':
+		return scalar{kindString, string(unquote(value))}, true
+	case '0':
+		return scalar{kindNumber, string(value)}, true
+	case 't', 'f':
+		return scalar{kindBool, string(value)}, true
+	case '[', '{':
+		return scalar{kind: kindOther}, true
+	default:
+		return scalar{}, false
+	}
+}
+
+var errNotObject = errors.New("must be an object")
+
+// openObject enters an object, and reports whether there was one to enter. It
+// takes null, and the [] that PHP writes for an empty map, as empty.
+func (r *jsonReader) openObject() (entered bool, err error) {
+	if r.peek() == '{' {
+		r.token()
+		return true, nil
+	}
+	value := r.value()
+	isEmptyArray := value.Kind() == '[' && len(bytes.TrimSpace(value[1:len(value)-1])) == 0
+	if r.err != nil || value.Kind() == 'n' || isEmptyArray {
+		return false, nil
+	}
+	return false, errNotObject
+}
+
+// syntaxError describes err, with the pointer of the value that it is in.
+func (r *jsonReader) syntaxError() (pointer string, err error) {
+	if bytes.HasPrefix(r.data, []byte("\xff\xfe")) || bytes.HasPrefix(r.data, []byte("\xfe\xff")) {
+		return "", errors.New("is UTF-16; save it as UTF-8")
+	}
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](r.err)
+	if !ok || errors.Is(r.err, io.EOF) {
+		return "", errors.New("is empty; it must be JSON")
+	}
+	before := r.data[:min(int(syntax.ByteOffset), len(r.data))]
+	line, column := bytes.Count(before, []byte("\n"))+1, len(before)-bytes.LastIndexByte(before, '\n')
+	return shorten(string(syntax.JSONPointer)), fmt.Errorf("is not valid JSON at line %d, column %d: %w", line, column, syntax.Err)
+}

@@ -1,0 +1,166 @@
+package broker
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unicode"
+
+	"github.com/cenkalti/backoff/v5"
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"spoolgate/internal/message"
+)
+
+// State is whether an address takes messages.
+type State string
+
+// The states of an address.
+const (
+	Connected State = "connected"
+	Blocked   State = "blocked" // by a memory or disk alarm
+	Down      State = "down"
+)
+
+// Status describes one address.
+type Status struct {
+	Address Address
+	State   State
+	Since   time.Time
+	Links   int
+	Reason  message.Reason // zero while connected
+}
+
+// endpoint is one address and its open links.
+type endpoint struct {
+	pool    *Pool
+	address Address
+	vetted  vetted
+
+	mu      sync.Mutex
+	links   map[*Link]amqp.Blocking
+	failure message.Reason // of the last dial or link
+
+	status  atomic.Pointer[Status]
+	blocked atomic.Bool
+}
+
+func newEndpoint(pool *Pool, address Address) *endpoint {
+	e := &endpoint{pool: pool, address: address, links: map[*Link]amqp.Blocking{}}
+	e.failure = message.Reason{Code: message.BrokerUnreachable, Text: "not connected yet"}
+	e.status.Store(&Status{Address: address, State: Down, Since: time.Now(), Reason: e.failure})
+	return e
+}
+
+// supply keeps count links open and not retired.
+func (e *endpoint) supply(ctx context.Context, count int) {
+	places := make(chan struct{}, count)
+	for {
+		select {
+		case places <- struct{}{}:
+		case <-ctx.Done():
+			return
+		}
+		link, err := e.connect(ctx)
+		if err != nil {
+			return
+		}
+		link.retire = sync.OnceFunc(func() { <-places })
+		link.watch()
+		select {
+		case e.pool.links <- link:
+		case <-ctx.Done():
+			link.Close()
+			return
+		}
+	}
+}
+
+// connect dials until it succeeds or ctx is done.
+func (e *endpoint) connect(ctx context.Context) (*Link, error) {
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.MaxInterval = 100*time.Millisecond, 1200*time.Millisecond
+	return backoff.Retry(ctx, func() (*Link, error) { return dial(ctx, e) },
+		backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0),
+		backoff.WithNotify(func(err error, _ time.Duration) {
+			e.update(func() { e.failure = brokerReason(message.BrokerUnreachable, err) })
+		}))
+}
+
+func (e *endpoint) opened(l *Link) { e.setBlocked(l, amqp.Blocking{}) }
+
+func (e *endpoint) setBlocked(l *Link, block amqp.Blocking) {
+	e.update(func() { e.links[l] = block })
+}
+
+// closed takes a nil cause for a link that the gateway closed.
+func (e *endpoint) closed(l *Link, cause *amqp.Error) {
+	e.update(func() {
+		delete(e.links, l)
+		if cause != nil {
+			e.failure = brokerReason(message.BrokerUnreachable, cause)
+		} else {
+			e.failure = message.Reason{Code: message.BrokerUnreachable, Text: closedByGateway}
+		}
+	})
+	if cause != nil {
+		e.vetted.forget() // the broker may come back set up differently
+	}
+}
+
+const closedByGateway = "the gateway closed its connections"
+
+// update makes a change, and announces the status if that changed with it.
+func (e *endpoint) update(change func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	change()
+
+	old := e.status.Load()
+	status := Status{Address: e.address, State: Connected, Since: old.Since, Links: len(e.links)}
+	if len(e.links) == 0 {
+		status.State, status.Reason = Down, e.failure
+	}
+	for _, block := range e.links {
+		if block.Active {
+			status.State, status.Reason = Blocked, message.Reason{Code: message.BrokerBlocked, Text: block.Reason}
+		}
+	}
+	if status.State != old.State {
+		status.Since = time.Now()
+	}
+	e.status.Store(&status)
+	e.blocked.Store(status.State == Blocked)
+
+	if status.State != old.State || !sameTrouble(status.Reason, old.Reason) {
+		e.log(&status)
+		select {
+		case e.pool.changed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// sameTrouble overlooks the digits in two errors, since the local port in them
+// differs at each attempt.
+func sameTrouble(a, b message.Reason) bool {
+	noDigits := func(r rune) rune {
+		if unicode.IsDigit(r) {
+			return -1
+		}
+		return r
+	}
+	return strings.Map(noDigits, a.Text) == strings.Map(noDigits, b.Text)
+}
+
+func (e *endpoint) log(status *Status) {
+	logger := e.pool.options.Logger.With("address", e.address.String())
+	switch {
+	case status.State == Connected:
+		logger.Info("broker connected")
+	case status.Reason.Text != closedByGateway:
+		logger.Warn("broker unavailable", "state", status.State, "error", status.Reason.Text, "hint", status.Reason.Hint())
+	}
+}

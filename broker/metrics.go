@@ -1,0 +1,31 @@
+package broker
+
+import (
+	"context"
+	"errors"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+)
+
+func (p *Pool) observe(meter metric.Meter) error {
+	states, stateErr := meter.Int64ObservableGauge("gateway.broker.state",
+		metric.WithDescription("1 for the state that a broker address is in, and 0 for the others."))
+	links, linksErr := meter.Int64ObservableGauge("gateway.broker.connections",
+		metric.WithDescription("Open connections to a broker address."))
+	_, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
+		for _, status := range p.Statuses() {
+			address := attribute.Stringer("address", status.Address)
+			o.ObserveInt64(links, int64(status.Links), metric.WithAttributes(address))
+			for _, state := range [...]State{Connected, Blocked, Down} {
+				var current int64
+				if state == status.State {
+					current = 1
+				}
+				o.ObserveInt64(states, current, metric.WithAttributes(address, attribute.String("state", string(state))))
+			}
+		}
+		return nil
+	}, states, links)
+	return errors.Join(stateErr, linksErr, err)
+}

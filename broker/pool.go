@@ -1,0 +1,86 @@
+// Package broker speaks to RabbitMQ: it keeps connections open to every
+// address, publishes on them, and says truly what became of each message.
+package broker
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/metric"
+
+	"spoolgate/internal/message"
+)
+
+const (
+	// poolLinks is spread over the addresses, with at least addressLinks to
+	// each, so that whichever is left can carry the load at once.
+	poolLinks    = 8
+	addressLinks = 4
+)
+
+// Options say how to reach the brokers.
+type Options struct {
+	Addresses  []Address
+	Heartbeat  time.Duration
+	ClientName string // shown in the broker's list of connections
+	Logger     *slog.Logger
+	Meter      metric.Meter
+}
+
+// Pool dials links, and replaces those that are closed or retired.
+type Pool struct {
+	options   Options
+	endpoints []*endpoint
+	links     chan *Link
+	changed   chan struct{}
+}
+
+// NewPool returns a pool that dials once it is run.
+func NewPool(options Options) (*Pool, error) {
+	p := &Pool{options: options, links: make(chan *Link), changed: make(chan struct{}, 1)}
+	for _, address := range options.Addresses {
+		p.endpoints = append(p.endpoints, newEndpoint(p, address))
+	}
+	return p, p.observe(options.Meter)
+}
+
+// Run dials until ctx is done.
+func (p *Pool) Run(ctx context.Context) {
+	links := max(poolLinks/len(p.endpoints), addressLinks)
+	var dialers sync.WaitGroup
+	for _, e := range p.endpoints {
+		dialers.Go(func() { e.supply(ctx, links) })
+	}
+	dialers.Wait()
+}
+
+// Links delivers new links. The receiver must close each.
+func (p *Pool) Links() <-chan *Link { return p.links }
+
+// Changed receives a value after a broker's state has changed.
+func (p *Pool) Changed() <-chan struct{} { return p.changed }
+
+// Statuses describes each address.
+func (p *Pool) Statuses() []Status {
+	statuses := make([]Status, len(p.endpoints))
+	for i, e := range p.endpoints {
+		statuses[i] = *e.status.Load()
+	}
+	return statuses
+}
+
+// Obstacle says why no broker takes messages, or is zero if one does.
+func (p *Pool) Obstacle() (obstacle message.Reason) {
+	for _, e := range p.endpoints {
+		switch status := e.status.Load(); {
+		case status.State == Connected:
+			return message.Reason{}
+		case status.State == Blocked || obstacle.Code == "":
+			obstacle = status.Reason
+			obstacle.Text = status.Address.String() + ": " + obstacle.Text
+		}
+	}
+	return obstacle
+}

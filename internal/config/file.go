@@ -1,0 +1,94 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"spoolgate/internal/human"
+)
+
+// fileReader applies a YAML file to the settings.
+type fileReader struct {
+	settings []Setting
+	seen     map[string]bool
+}
+
+func (c *Config) readFile(path string, settings []Setting) error {
+	data, err := os.ReadFile(path) //nolint:gosec // the operator names the file
+	if err != nil {
+		return err
+	}
+	r := fileReader{settings: settings, seen: map[string]bool{}}
+	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := r.readSection("", document.Content[0]); err != nil {
+			return err
+		}
+	}
+}
+
+func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
+
+func resolve(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
+
+func (r *fileReader) readSection(prefix string, section *yaml.Node) error {
+	if isNull(section) {
+		return nil
+	}
+	if section.Kind != yaml.MappingNode {
+		return fmt.Errorf("line %d: %s must be a mapping of keys to values", section.Line, cmp.Or(strings.TrimSuffix(prefix, "."), "the file"))
+	}
+	for pair := range slices.Chunk(section.Content, 2) {
+		key, node := prefix+pair[0].Value, resolve(pair[1])
+		if slices.ContainsFunc(r.settings, func(s Setting) bool { return strings.HasPrefix(s.Key, key+".") }) {
+			if err := r.readSection(key+".", node); err != nil {
+				return err
+			}
+		} else if err := r.readKey(key, node); err != nil {
+			return fmt.Errorf("line %d: %s %w", pair[0].Line, key, err)
+		}
+	}
+	return nil
+}
+
+func (r *fileReader) readKey(key string, node *yaml.Node) error {
+	if r.seen[key] {
+		return errors.New("is given twice")
+	}
+	r.seen[key] = true
+	var known []string
+	for _, setting := range r.settings {
+		if setting.Key == key {
+			return setting.read(node)
+		}
+		section, _, _ := strings.Cut(setting.Key, ".")
+		known = append(known, setting.Key, section)
+	}
+	return fmt.Errorf("is not a setting; did you mean %s?", human.Nearest(key, known))
+}
+
+func (s Setting) read(node *yaml.Node) error {
+	switch list, isList := s.value.(*value[[]string]); {
+	case isNull(node):
+		return nil
+	case node.Kind == yaml.ScalarNode:
+		return s.value.Set(node.Value)
+	case isList && node.Decode(list.field) == nil:
+		return nil
+	default:
+		return fmt.Errorf("must be a %s", s.value.Type())
+	}
+}

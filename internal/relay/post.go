@@ -1,0 +1,101 @@
+package relay
+
+import (
+	"slices"
+	"time"
+
+	"spoolgate/broker"
+	"spoolgate/internal/message"
+	"spoolgate/spool"
+)
+
+// flight is a claim on its way through the relay. Workers read only the claim.
+type flight struct {
+	spool.Claim
+	route     *route
+	claimedAt time.Time
+	landed    bool // its worker has reported
+	abandoned bool // it went back to the spool before that
+}
+
+// solo reports whether the message must be alone on its link, because it may
+// be one that makes the broker close the connection.
+func (f *flight) solo() bool {
+	return f.Strikes > 0 || (f.Exchange == "" && message.IsDirectReply(f.RoutingKey))
+}
+
+// route is a destination that has claims. The window bounds their number.
+type route struct {
+	message.Destination
+	queue    []*flight // not yet given to a worker
+	inFlight int
+	post     *post // set while any is in flight
+	listed   bool  // in Relay.waiting
+}
+
+// post is the dispatcher's view of one worker and its link.
+type post struct {
+	link   *broker.Link
+	bursts chan []*flight
+
+	flights     []*flight // in the order given, from the oldest that has not landed
+	unsent      int       // how many at the end the worker has not been handed
+	unconfirmed int
+	bytes       int
+	exchange    string    // of every flight
+	solo        bool      // the one flight wants no company
+	since       time.Time // when it last became busy or idle
+	advancedAt  time.Time // when the oldest flight last changed
+
+	stalled   bool
+	dismissed bool
+}
+
+const (
+	// postBytes bounds a link's unconfirmed bytes, but for one message.
+	postBytes    = 8 << 20
+	queuedBursts = 64
+)
+
+// open reports whether the post may be given messages.
+func (p *post) open() bool { return !p.stalled && !p.dismissed && !p.link.Blocked() }
+
+func (p *post) hasRoom() bool {
+	return p.unconfirmed == 0 || (!p.solo && p.unconfirmed < broker.MaxUnconfirmed && p.bytes < postBytes)
+}
+
+// dismiss has the worker close its link and end.
+func (p *post) dismiss() {
+	if !p.dismissed {
+		p.dismissed = true
+		close(p.bursts)
+	}
+}
+
+func (p *post) add(f *flight, now time.Time) {
+	if p.unconfirmed == 0 {
+		p.exchange, p.solo, p.since, p.advancedAt = f.Exchange, f.solo(), now, now
+	}
+	p.flights = append(p.flights, f)
+	p.unsent++
+	p.unconfirmed++
+	p.bytes += f.Size()
+}
+
+// flush hands the worker what was added, unless it is too far behind.
+func (p *post) flush() {
+	if p.unsent > 0 && !p.dismissed && len(p.bursts) < cap(p.bursts) {
+		p.bursts <- slices.Clone(p.flights[len(p.flights)-p.unsent:])
+		p.unsent = 0
+	}
+}
+
+func (p *post) dropLanded(now time.Time) {
+	oldest := slices.IndexFunc(p.flights, func(f *flight) bool { return !f.landed })
+	switch {
+	case oldest < 0:
+		p.flights, p.since = slices.Delete(p.flights, 0, len(p.flights)), now
+	case oldest > 0:
+		p.flights, p.advancedAt = slices.Delete(p.flights, 0, oldest), now
+	}
+}

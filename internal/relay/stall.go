@@ -1,0 +1,109 @@
+package relay
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"spoolgate/internal/message"
+	"spoolgate/spool"
+)
+
+// A queue without a majority answers nothing for minutes, and blocks the
+// connection that it is published on. The others must not wait for it.
+//
+//  1. A link whose oldest message goes unanswered is stalled. It gets nothing
+//     more, another is dialled in its place, and it stays open for its answers.
+//  2. The spool is asked to hold the destinations that are stalled or far
+//     behind, and their claims no longer count against the window.
+//  3. The oldest message and its destination are never sent again on a timer:
+//     the first copies would still arrive.
+//  4. Other destinations' messages caught behind it are, once the broker shows
+//     that it is alive. They are flagged, and go solo so that it happens once.
+
+const (
+	stallCheckInterval = 100 * time.Millisecond
+	stallAfter         = 1500 * time.Millisecond
+	rescueAfter        = 3500 * time.Millisecond
+	// slowestTransfer gives a large message time to cross a slow network before
+	// those behind it are rescued. It is in bytes a second.
+	slowestTransfer = 1 << 20
+
+	// longQueue is how many claims a slow destination may keep waiting.
+	longQueue   = 256
+	maxStranded = 1 << 16
+	maxPosts    = 64
+	// exchangeStalls is how many links one exchange may stall before all of it
+	// is held, since any number of routing keys can lead to one stuck queue.
+	exchangeStalls = maxPosts / 2
+)
+
+// stalls is what the dispatcher knows of destinations that do not move.
+type stalls struct {
+	held      map[spool.Scope]bool
+	saturated map[string]bool // exchanges that are held whole
+	stranded  int             // the claims of held destinations
+	// signOfLife is when a broker last logged a link in or answered a message.
+	signOfLife time.Time
+}
+
+func (r *Relay) checkStalls() {
+	stalledLinks := map[string]int{}
+	for _, p := range r.posts {
+		r.checkPost(p)
+		if p.stalled && p.unconfirmed > 0 {
+			stalledLinks[p.exchange]++
+		}
+	}
+
+	held, saturated, stranded := map[spool.Scope]bool{}, map[string]bool{}, 0
+	for exchange, count := range stalledLinks {
+		if count >= exchangeStalls {
+			saturated[exchange] = true
+			held[spool.Scope{Destination: message.Destination{Exchange: exchange}, WholeExchange: true}] = true
+		}
+	}
+	for _, route := range r.routes {
+		stuck := route.post != nil && !route.post.open()
+		behind := len(route.queue) >= longQueue && r.now.Sub(route.queue[0].claimedAt) > stallAfter
+		if stuck || behind {
+			held[spool.Scope{Destination: route.Destination}] = true
+		}
+		if stuck || behind || saturated[route.Exchange] {
+			stranded += route.inFlight + len(route.queue)
+		}
+	}
+	if !maps.Equal(held, r.stalls.held) {
+		r.report.Held = slices.AppendSeq([]spool.Scope{}, maps.Keys(held))
+	}
+	r.stalls.held, r.stalls.saturated, r.stalls.stranded = held, saturated, min(stranded, maxStranded)
+}
+
+func (r *Relay) checkPost(p *post) {
+	if p.unconfirmed == 0 {
+		return
+	}
+	if p.link.Blocked() {
+		p.advancedAt = r.now // an alarm is no destination's fault
+		return
+	}
+	oldest, silence := p.flights[0], r.now.Sub(p.advancedAt)
+	if silence > stallAfter && !p.stalled {
+		p.stalled = true
+		r.options.Logger.Warn("destination stalled", "exchange", oldest.Exchange, "routing_key", oldest.RoutingKey,
+			"hint", "The broker has not confirmed a message. Check that its queues have a majority of their nodes, and the network.")
+	}
+	if p.stalled && len(r.posts) < maxPosts {
+		p.link.Retire()
+	}
+	transfer := time.Duration(oldest.Size()) * time.Second / slowestTransfer
+	if silence > rescueAfter+transfer && r.stalls.signOfLife.Sub(p.advancedAt) > stallAfter {
+		for _, f := range p.flights {
+			if f.route != oldest.route && !f.landed && !f.abandoned {
+				f.abandoned = true
+				r.conclude(f, lost(f, true))
+				r.metrics.retried(retryLostConfirm, 1)
+			}
+		}
+	}
+}

@@ -1,0 +1,235 @@
+package relay
+
+import (
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"spoolgate/broker"
+	"spoolgate/internal/message"
+	"spoolgate/spool"
+)
+
+// sweepInterval is how often a worker looks past its oldest message for
+// confirms, so that one which is stuck does not hold up the later ones.
+const sweepInterval = 20 * time.Millisecond
+
+// worker owns one link. It publishes each burst at once and keeps no queue.
+type worker struct {
+	options *Options
+	metrics *metrics
+	link    *broker.Link
+	loader  *spool.Loader
+	post    *post // only to name the sender of news
+	bursts  <-chan []*flight
+	news    chan<- news
+
+	unconfirmed []published
+	told        news // being filled
+}
+
+type published struct {
+	flight  *flight
+	confirm broker.Confirm
+	at      time.Time
+	span    trace.Span // nil for a message without a trace
+}
+
+// news is what a worker tells the dispatcher.
+type news struct {
+	post     *post
+	flights  []*flight
+	outcomes []spool.Outcome
+	// last is set once the link is closed. Flights not yet named were not sent.
+	last bool
+	// linkFailed is set if messages were lost to the network or the broker.
+	linkFailed bool
+}
+
+func (w *worker) run() {
+	sweep := time.NewTimer(sweepInterval)
+	defer sweep.Stop()
+	for alive, sweeping := true, true; alive; {
+		var oldest <-chan struct{}
+		if len(w.unconfirmed) > 0 {
+			oldest = w.unconfirmed[0].confirm.Done()
+			if !sweeping {
+				sweeping = true
+				sweep.Reset(sweepInterval)
+			}
+		}
+		select {
+		case burst, ok := <-w.bursts:
+			for len(w.bursts) > 0 {
+				burst = append(burst, <-w.bursts...)
+			}
+			alive = ok && w.publish(burst)
+		case <-oldest:
+			w.collect(false)
+		case <-sweep.C:
+			sweeping = false
+			w.collect(true)
+		case <-w.link.Closed():
+			alive = false
+		}
+		if alive && len(w.told.flights) > 0 {
+			w.tell()
+		}
+	}
+	w.link.Close()
+	if len(w.unconfirmed) > 0 {
+		w.settleCutOff(w.link.Interruption())
+	}
+	w.told.last = true
+	w.tell()
+}
+
+func (w *worker) tell() {
+	w.told.post = w.post
+	w.news <- w.told // the dispatcher listens until it has had the last
+	w.told = news{}
+}
+
+func (w *worker) note(f *flight, outcome spool.Outcome) {
+	w.told.flights = append(w.told.flights, f)
+	w.told.outcomes = append(w.told.outcomes, outcome)
+}
+
+// publish sends a burst, and returns false if the worker cannot go on.
+func (w *worker) publish(flights []*flight) (alive bool) {
+	flights, messages, err := w.load(flights)
+	if err != nil {
+		return false
+	}
+	refusals, why := w.link.Vet(messages)
+	if why != nil {
+		alone := len(flights) == 1 && len(w.unconfirmed) == 0
+		for _, f := range flights {
+			w.note(f, interrupted(f, why, alone, false))
+		}
+		w.told.linkFailed = why.Blame == broker.NotTheMessage
+		return false
+	}
+
+	if why := w.link.Interruption(); why != nil {
+		w.settleCutOff(why)
+		if w.link.Reopen() != nil {
+			return false
+		}
+	}
+	burst := w.link.BeginBurst()
+	defer burst.End()
+	now := time.Now()
+	for i, f := range flights {
+		if reason, ok := refusals[i]; ok {
+			w.note(f, refused(f, reason))
+			continue
+		}
+		span := w.startSpan(f, messages[i])
+		confirm, err := burst.Publish(f.ID, messages[i])
+		if err != nil {
+			unsent := spool.Outcome{ID: f.ID, State: message.Pending}
+			endSpan(span, &unsent)
+			w.note(f, unsent)
+			continue
+		}
+		w.unconfirmed = append(w.unconfirmed, published{f, confirm, now, span})
+	}
+	return true
+}
+
+// load returns the flights whose messages are whole, and fails the others.
+func (w *worker) load(flights []*flight) ([]*flight, []*message.Message, error) {
+	claims := make([]*spool.Claim, len(flights))
+	for i, f := range flights {
+		claims[i] = &f.Claim
+	}
+	loaded, err := w.loader.Load(claims)
+	if err != nil {
+		return nil, nil, err
+	}
+	whole, messages := flights[:0], make([]*message.Message, 0, len(loaded))
+	for i, f := range flights {
+		if loaded[i].Corrupt != nil {
+			w.options.Logger.Error("message is corrupt", "id", f.ID.String(), "error", loaded[i].Corrupt)
+			w.note(f, corrupt(f, loaded[i].Corrupt))
+			continue
+		}
+		whole, messages = append(whole, f), append(messages, &loaded[i].Message)
+	}
+	return whole, messages, nil
+}
+
+// collect notes the outcomes that are known: all of them, or those up to the
+// first that is not.
+func (w *worker) collect(all bool) {
+	var why *broker.Interruption
+	retry := w.options.Retry.schedule()
+	nacks, remaining := 0, w.unconfirmed[:0]
+	for i, p := range w.unconfirmed {
+		if !isClosed(p.confirm.Done()) {
+			if !all {
+				remaining = append(remaining, w.unconfirmed[i:]...)
+				break
+			}
+			remaining = append(remaining, p)
+			continue
+		}
+		result := p.confirm.Result()
+		if result.Interruption != nil {
+			remaining, why = append(remaining, p), result.Interruption
+			continue
+		}
+		if i == 0 {
+			w.metrics.confirmed(time.Since(p.at))
+		}
+		outcome := answered(p.flight, result, retry)
+		if !outcome.RetryAt.IsZero() {
+			nacks++
+		}
+		w.finish(p, outcome)
+	}
+	clear(w.unconfirmed[len(remaining):])
+	w.unconfirmed = remaining
+	w.metrics.retried(retryNacked, nacks)
+	if why != nil {
+		w.settleCutOff(why)
+	}
+}
+
+// settleCutOff notes the outcomes of what a closed channel left unconfirmed.
+// Only with all of them in hand is it known whether one was alone.
+func (w *worker) settleCutOff(why *broker.Interruption) {
+	var cutOff []published
+	for _, p := range w.unconfirmed {
+		<-p.confirm.Done() // the library resolves them all as the channel closes
+		if result := p.confirm.Result(); result.Interruption == nil {
+			w.finish(p, answered(p.flight, result, w.options.Retry.schedule()))
+		} else {
+			cutOff = append(cutOff, p)
+		}
+	}
+	w.unconfirmed = nil
+	for _, p := range cutOff {
+		outcome := interrupted(p.flight, why, len(cutOff) == 1, true)
+		if outcome.State == message.Pending {
+			w.metrics.retried(retryLostConfirm, 1)
+		}
+		w.finish(p, outcome)
+	}
+	w.told.linkFailed = len(cutOff) > 0 && why.Blame == broker.NotTheMessage
+}
+
+func (w *worker) finish(p published, outcome spool.Outcome) {
+	endSpan(p.span, &outcome)
+	w.note(p.flight, outcome)
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

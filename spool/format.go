@@ -1,0 +1,168 @@
+package spool
+
+import (
+	"fmt"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// FormatVersion is the version of the file that this build reads and writes.
+const FormatVersion = 1
+
+const fileName = "spool.db"
+
+// bucket names one of the file's top-level buckets. Numbers in keys are
+// big-endian uint64s, and times are Unix milliseconds.
+type bucket uint8
+
+const (
+	metaBucket   bucket = iota // the format version, the identity and the totals
+	epochsBucket               // first sequence number → the epoch of the IDs from there on
+	ledgerBucket               // block number → rows
+	blobsBucket                // first sequence number → a bucket whose one value is records
+	deadBucket                 // position, in the order settled → sequence number
+
+	// The indexes list the blocks that have rows of some kind. They hold keys
+	// only, and all follow from the ledger; see indexEntries.
+	queuedIndex    // block
+	parkedIndex    // lane's exchange, lane's routing key, block
+	scheduledIndex // earliest time due, block
+	claimedIndex   // block
+	waitingIndex   // earliest time since which a row is pending, block
+	receiptsIndex  // latest time settled, block
+
+	bucketCount
+)
+
+var bucketNames = [bucketCount][]byte{
+	metaBucket:     []byte("meta"),
+	epochsBucket:   []byte("epochs"),
+	ledgerBucket:   []byte("ledger"),
+	blobsBucket:    []byte("blobs"),
+	deadBucket:     []byte("dead"),
+	queuedIndex:    []byte("queued"),
+	parkedIndex:    []byte("parked"),
+	scheduledIndex: []byte("scheduled"),
+	claimedIndex:   []byte("claimed"),
+	waitingIndex:   []byte("waiting"),
+	receiptsIndex:  []byte("receipts"),
+}
+
+func (b bucket) in(tx *bolt.Tx) *bolt.Bucket { return tx.Bucket(bucketNames[b]) }
+
+var (
+	versionKey  = []byte("version")
+	identityKey = []byte("identity")
+	totalsKey   = []byte("totals")
+	recordsKey  = []byte("r") // inside each blob's bucket
+)
+
+// Identity says whose messages a spool holds.
+type Identity struct {
+	Replica string
+	VHost   string
+}
+
+func (id Identity) encode() []byte {
+	return seal(appendString(appendString(nil, id.Replica), id.VHost), 0)
+}
+
+// totals change in the same transaction as the rows that they count.
+type totals struct {
+	nextSequence     uint64
+	lastDeadPosition uint64
+	usage
+	// closedCleanly says that this commit also wrote bbolt's list of free pages.
+	closedCleanly bool
+}
+
+// usage counts what a block, or the whole spool, holds.
+type usage struct {
+	pending, pendingBytes int64
+	dead, deadBytes       int64
+	receiptBytes          int64
+}
+
+func (u *usage) counters() [5]*int64 {
+	return [...]*int64{&u.pending, &u.pendingBytes, &u.dead, &u.deadBytes, &u.receiptBytes}
+}
+
+// replace takes one part's old usage out of a total and adds its new one.
+func (u *usage) replace(before, after usage) {
+	b, a := before.counters(), after.counters()
+	for i, total := range u.counters() {
+		*total += *a[i] - *b[i]
+	}
+}
+
+func (t totals) encode() []byte {
+	buf := appendUint(appendUint(make([]byte, 0, 64), t.nextSequence), t.lastDeadPosition)
+	for _, n := range t.counters() {
+		buf = appendInt(buf, *n)
+	}
+	return seal(appendBool(buf, t.closedCleanly), 0)
+}
+
+func readTotals(tx *bolt.Tx) (t totals, err error) {
+	err = readMeta(tx, totalsKey, func(d *decoder) {
+		t.nextSequence, t.lastDeadPosition = d.uint(), d.uint()
+		for _, n := range t.counters() {
+			*n = d.int()
+		}
+		t.closedCleanly = d.bool()
+	})
+	return t, err
+}
+
+func readIdentity(tx *bolt.Tx) (id Identity, err error) {
+	err = readMeta(tx, identityKey, func(d *decoder) { id = Identity{d.string(), d.string()} })
+	return id, err
+}
+
+func readMeta(tx *bolt.Tx, name []byte, decode func(*decoder)) error {
+	data, err := unseal(metaBucket.in(tx).Get(name))
+	if err != nil {
+		return fmt.Errorf("%w: %s: %w", ErrDamaged, name, err)
+	}
+	d := decoder{data: data}
+	decode(&d)
+	return d.err
+}
+
+// format lays out an empty spool.
+func format(tx *bolt.Tx, id Identity) error {
+	for _, name := range bucketNames {
+		if _, err := tx.CreateBucket(name); err != nil {
+			return err
+		}
+	}
+	meta := metaBucket.in(tx)
+	if err := meta.Put(versionKey, seal(appendUint(nil, FormatVersion), 0)); err != nil {
+		return err
+	}
+	if err := meta.Put(identityKey, id.encode()); err != nil {
+		return err
+	}
+	return meta.Put(totalsKey, totals{}.encode())
+}
+
+// checkFormat refuses a file that this build did not or could not write.
+func checkFormat(tx *bolt.Tx) error {
+	if metaBucket.in(tx) == nil {
+		return fmt.Errorf("%w: it has no format version", ErrDamaged)
+	}
+	var version uint64
+	if err := readMeta(tx, versionKey, func(d *decoder) { version = d.uint() }); err != nil {
+		return err
+	}
+	if version != FormatVersion {
+		return fmt.Errorf("it has format version %d, and this gateway reads version %d: run the release that wrote it, or a later one",
+			version, FormatVersion)
+	}
+	for _, name := range bucketNames {
+		if tx.Bucket(name) == nil {
+			return fmt.Errorf("%w: bucket %q is missing", ErrDamaged, name)
+		}
+	}
+	return nil
+}

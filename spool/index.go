@@ -1,0 +1,141 @@
+package spool
+
+import (
+	"bytes"
+	"slices"
+)
+
+// The ledger is the one source of truth. Every queue is an index of the blocks
+// that have rows in some stage, worked out from the rows whenever a block
+// changes. So:
+//
+//  1. A transition is an assignment to a row. No queue can disagree with it.
+//  2. A backlog costs one key for each block, and no heap.
+//  3. A row that is put back keeps its place, ahead of later messages.
+//
+// The simpler design, a key for each message in each queue, spends most of a
+// commit on B-tree inserts and deletes.
+
+// indexEntry is a block's key in one index, less the block's number.
+type indexEntry struct {
+	index bucket
+	time  millis
+	lane  lane
+}
+
+func (e indexEntry) key(number uint64) []byte {
+	switch e.index {
+	case queuedIndex, claimedIndex:
+		return key(number)
+	case parkedIndex:
+		return key(e.lane.exchange, e.lane.routingKey, number)
+	default:
+		return key(uint64(e.time), number)
+	}
+}
+
+// earliest returns the earlier of two times, of which zero is none.
+func earliest(a, b millis) millis {
+	if a == 0 || (b != 0 && b < a) {
+		return b
+	}
+	return a
+}
+
+// indexEntries appends the entries that a block's rows call for.
+func indexEntries(entries []indexEntry, b *block) []indexEntry {
+	var anyQueued, anyClaimed bool
+	var due, waiting, settled millis
+	for i := range b.rows {
+		r := &b.rows[i]
+		switch r.stage {
+		case queued:
+			anyQueued = true
+		case claimed:
+			anyClaimed = true
+		case scheduled:
+			due = earliest(due, r.at)
+		case parked:
+			if e := (indexEntry{index: parkedIndex, lane: r.lane}); !slices.Contains(entries, e) {
+				entries = append(entries, e)
+			}
+		default:
+		}
+		if r.stage.pending() {
+			waiting = earliest(waiting, r.acceptedAt)
+		} else if r.isReceipt() {
+			settled = max(settled, r.at)
+		}
+	}
+
+	add := func(wanted bool, index bucket, time millis) {
+		if wanted {
+			entries = append(entries, indexEntry{index: index, time: time})
+		}
+	}
+	add(anyQueued, queuedIndex, 0)
+	add(anyClaimed, claimedIndex, 0)
+	add(due != 0, scheduledIndex, due)
+	add(waiting != 0, waitingIndex, waiting)
+	// A block that is still busy would move in this large index at each commit.
+	atRest := len(b.rows) == blockRows && !anyQueued && !anyClaimed
+	add(settled != 0 && atRest, receiptsIndex, settled)
+	return entries
+}
+
+// reindex brings the indexes up to date with the rows.
+func (t *txn) reindex() {
+	var scratch [8]indexEntry
+	for _, b := range t.changed {
+		if !b.unindexed {
+			continue
+		}
+		entries := indexEntries(scratch[:0], b)
+		for _, e := range b.entries {
+			if !slices.Contains(entries, e) {
+				t.delete(e.index, e.key(b.number))
+			}
+		}
+		for _, e := range entries {
+			if !slices.Contains(b.entries, e) {
+				t.put(e.index, e.key(b.number), nil)
+			}
+		}
+		b.entries, b.unindexed = append(b.entries[:0], entries...), false
+	}
+}
+
+// scanBlocks bounds the blocks that one step of a commit reads, so that a long
+// job is spread over commits and intake never waits for all of it.
+const scanBlocks = 64
+
+// scan visits the blocks that an index lists under prefix, in order, for as
+// long as visit returns true and their time, if until is not zero, has come.
+// It reports whether it saw them all.
+func (t *txn) scan(index bucket, prefix []byte, until millis, visit func(*block) bool) (all bool) {
+	t.reindex()
+	cursor := t.bucket(index).Cursor()
+	budget := scanBlocks
+	for k, _ := cursor.Seek(prefix); k != nil && bytes.HasPrefix(k, prefix); k, _ = cursor.Next() {
+		if until != 0 && millis(keyPart(k, 0)) > until {
+			break
+		}
+		if budget--; budget < 0 {
+			t.wakeAt(t.now)
+			return false
+		}
+		if !visit(t.block(lastPart(k))) {
+			return false
+		}
+	}
+	return true
+}
+
+// firstTime returns the earliest time in an index, or zero if it is empty.
+func (t *txn) firstTime(index bucket) millis {
+	t.reindex()
+	if k, _ := t.bucket(index).Cursor().First(); k != nil {
+		return millis(keyPart(k, 0))
+	}
+	return 0
+}

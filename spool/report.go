@@ -1,0 +1,86 @@
+package spool
+
+import (
+	"time"
+
+	"spoolgate/internal/message"
+)
+
+// Report is what the relay tells the spool.
+type Report struct {
+	Outcomes []Outcome
+	// Window is the most claims that may be without an outcome.
+	Window int
+	// Held, unless nil, replaces the scopes for which no claims are wanted.
+	Held []Scope
+}
+
+// Outcome ends a claim.
+type Outcome struct {
+	ID message.ID
+	// State is final, or Pending for a message that is to be claimed again.
+	State  message.State
+	Reason message.Reason
+	// RetryAt delays a pending message. If zero, it goes back to the front.
+	RetryAt time.Time
+
+	Attempted       bool // the broker was asked to take the message
+	MaybeDuplicated bool // a queue may have taken it, though State does not say so
+	Strike          bool // it may be what closed the channel
+}
+
+// Report queues a report for the next commit. The spool keeps its slices.
+func (s *Spool) Report(r Report) {
+	select {
+	case s.reports <- r:
+	case <-s.done:
+	}
+}
+
+func (t *txn) apply(report Report) {
+	t.window = report.Window
+	if report.Held != nil {
+		clear(t.held)
+		for _, scope := range report.Held {
+			t.held[scope.lane()] = true
+		}
+	}
+	t.outstanding -= len(report.Outcomes)
+	for i := range report.Outcomes {
+		t.settle(&report.Outcomes[i])
+		t.trim()
+	}
+}
+
+func (t *txn) settle(o *Outcome) {
+	sequence := o.ID.Sequence()
+	r := t.edit(sequence)
+	if r.stage != claimed {
+		return // whatever the relay says, a final status never changes
+	}
+	r.duplicated = r.duplicated || o.MaybeDuplicated
+	if o.Attempted {
+		r.attempts++
+	}
+	if o.Strike {
+		r.strikes++
+	}
+	if o.Reason.Code == message.Nacked {
+		r.nacks++
+	}
+
+	switch o.State {
+	case message.Acked:
+		t.finish(sequence, r, acked, o.Reason)
+	case message.Returned:
+		t.finish(sequence, r, returned, o.Reason)
+	case message.Failed:
+		t.finish(sequence, r, failed, o.Reason)
+	case message.Pending:
+		if o.RetryAt.IsZero() {
+			t.putBack(r)
+		} else {
+			r.stage, r.at, r.reason = scheduled, millisOf(o.RetryAt), o.Reason
+		}
+	}
+}

@@ -1,0 +1,171 @@
+package spool
+
+import (
+	"fmt"
+
+	bolt "go.etcd.io/bbolt"
+
+	"spoolgate/internal/message"
+)
+
+// txn is one write transaction. The first error sticks in err and stops the
+// commit, so the transitions that it carries need no error paths of their own.
+type txn struct {
+	*writer
+	tx      *bolt.Tx
+	buckets [bucketCount]*bolt.Bucket
+	now     millis
+	err     error
+
+	changed []*block
+	wrote   bool
+	blob    openBlob
+
+	// What happens once the commit is on disk.
+	claims  []Claim
+	settled []uint64
+	tally   tally
+	wake    millis // when there is next work that nobody will ask for
+}
+
+func (t *txn) check(err error) {
+	if t.err == nil {
+		t.err = err
+	}
+}
+
+func (t *txn) bucket(name bucket) *bolt.Bucket {
+	if t.buckets[name] == nil {
+		t.buckets[name] = name.in(t.tx)
+		// Keys ascend, so bbolt's half-full pages would only double the file.
+		t.buckets[name].FillPercent = 1
+	}
+	return t.buckets[name]
+}
+
+func (t *txn) put(name bucket, key, value []byte) {
+	t.wrote = true
+	t.check(t.bucket(name).Put(key, value))
+}
+
+func (t *txn) delete(name bucket, key []byte) {
+	t.wrote = true
+	t.check(t.bucket(name).Delete(key))
+}
+
+func (t *txn) wakeAt(when millis) { t.wake = earliest(t.wake, when) }
+
+// block returns a block of the ledger, which is empty if it is not stored.
+func (t *txn) block(number uint64) *block {
+	if b := t.cache[number]; b != nil {
+		return b
+	}
+	b := t.newBlock(number)
+	if value := t.bucket(ledgerBucket).Get(key(number)); value != nil {
+		var err error
+		b.rows, err = decodeRows(b.rows, number, value)
+		t.check(err)
+		b.entries = indexEntries(b.entries, b)
+		b.usage = usageOf(b, len(value))
+	}
+	t.cache[number] = b
+	return b
+}
+
+// change must be called on a block whose rows change.
+func (t *txn) change(b *block) {
+	if !b.unsaved {
+		t.changed = append(t.changed, b)
+	}
+	b.unsaved, b.unindexed = true, true
+}
+
+// peek returns a stored message's row, to be read.
+func (t *txn) peek(sequence uint64) *row {
+	_, r := t.find(sequence)
+	return r
+}
+
+// edit returns a stored message's row, to be changed.
+func (t *txn) edit(sequence uint64) *row {
+	b, r := t.find(sequence)
+	t.change(b)
+	return r
+}
+
+func (t *txn) find(sequence uint64) (*block, *row) {
+	number, slot := locate(sequence)
+	b := t.block(number)
+	if slot >= len(b.rows) {
+		t.check(fmt.Errorf("%w: ledger block %d is missing", ErrDamaged, number))
+		return b, &row{}
+	}
+	return b, &b.rows[slot]
+}
+
+// save writes the changed blocks to the transaction.
+func (t *txn) save() {
+	t.closeBlob()
+	t.reindex()
+	for _, b := range t.changed {
+		t.dropRecords(b)
+		var value []byte
+		if len(b.rows) == blockRows && allForgotten(b) {
+			t.delete(ledgerBucket, key(b.number))
+		} else {
+			value = t.arena.keep(appendBlock(t.arena.spare(), b))
+			t.put(ledgerBucket, key(b.number), value)
+		}
+		after := usageOf(b, len(value))
+		t.totals.replace(b.usage, after)
+		b.usage, b.unsaved = after, false
+	}
+	t.changed = t.changed[:0]
+}
+
+// trim bounds the memory that decoded blocks take. No row or block may be held
+// across a call.
+func (t *txn) trim() {
+	if len(t.cache) > cachedBlocks {
+		t.save()
+		t.emptyCache()
+	}
+}
+
+func allForgotten(b *block) bool {
+	for i := range b.rows {
+		if b.rows[i].stage != forgotten {
+			return false
+		}
+	}
+	return true
+}
+
+func usageOf(b *block, encodedSize int) (u usage) {
+	for i := range b.rows {
+		switch r := &b.rows[i]; {
+		case r.stage.pending():
+			u.pending++
+			u.pendingBytes += int64(r.record.size)
+		case r.deadPosition != 0:
+			u.dead++
+			u.deadBytes += int64(r.record.size)
+		}
+	}
+	if u.pending+u.dead == 0 {
+		u.receiptBytes = int64(encodedSize)
+	}
+	return u
+}
+
+// finish moves a pending message to a final stage.
+func (t *txn) finish(sequence uint64, r *row, final stage, reason message.Reason) {
+	r.stage, r.reason, r.at, r.lane = final, reason, max(t.now, r.acceptedAt), lane{}
+	if final != acked {
+		t.totals.lastDeadPosition++
+		r.deadPosition = t.totals.lastDeadPosition
+		t.put(deadBucket, key(r.deadPosition), key(sequence))
+	}
+	t.settled = append(t.settled, sequence)
+	t.tally.settled(final, reason.Code)
+}

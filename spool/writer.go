@@ -1,0 +1,266 @@
+package spool
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"runtime"
+	"syscall"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"spoolgate/internal/message"
+)
+
+// writer is the one goroutine that changes the spool. It takes whatever is
+// waiting, commits it all with one pair of fsyncs, and then answers everyone.
+//
+//  1. Nobody learns of a change before it is synced: not the caller of Accept,
+//     the relay, a waiter or a reader.
+//  2. It never waits for a batch to fill. Commits grow under load because
+//     requests arrive while the last one syncs.
+//  3. It never blocks on another goroutine. Its answers go to buffers.
+//  4. A failed commit stops it for good, since after a failed fsync the page
+//     cache no longer says what is on disk. The exception is a write refused
+//     for lack of space, which leaves the last commit whole.
+//
+// bbolt's own Batch sleeps on a timer and may run a function twice.
+type writer struct {
+	*Spool
+	totals totals
+	space  space
+	arena  arena
+
+	cache       map[uint64]*block
+	spareBlocks []*block
+
+	lanes, held laneSet
+	window      int // from the relay's last report
+	outstanding int // claims without an outcome
+	turn        int // rotates the source that dispatch asks first
+	nextSweep   millis
+}
+
+const (
+	// groupBytes closes a commit to further batches. bbolt copies what it
+	// writes, so this bounds memory as well as latency.
+	groupBytes = 8 << 20
+	// cachedBlocks is how many decoded blocks are kept between commits.
+	cachedBlocks = 256
+	// diskFullPause is the wait before retrying a commit that the disk refused.
+	diskFullPause = 250 * time.Millisecond
+)
+
+// group is the work of one commit.
+type group struct {
+	batches []*Batch
+	bytes   int
+	reports []Report
+}
+
+func (g *group) addBatch(b *Batch) {
+	g.batches = append(g.batches, b)
+	g.bytes += len(b.records)
+}
+
+func (g *group) reset() {
+	clear(g.batches)
+	clear(g.reports)
+	*g = group{batches: g.batches[:0], reports: g.reports[:0]}
+}
+
+// run commits until the spool is closed or a commit fails.
+func (w *writer) run() error {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	var g group
+	for {
+		select {
+		case b := <-w.batches:
+			g.addBatch(b)
+		case r := <-w.reports:
+			g.reports = append(g.reports, r)
+		case <-timer.C:
+		case <-w.closing:
+			return w.close(&g)
+		}
+		w.gather(&g)
+		wake, err := w.commitGroup(&g)
+		if err != nil {
+			return err
+		}
+		timer.Reset(time.Until(wake.time()))
+	}
+}
+
+// gather adds what is waiting. It yields so that handlers which are ready to
+// run can join this commit, and stops as soon as that brings no more.
+func (w *writer) gather(g *group) {
+	const maxYields = 4
+	for range maxYields {
+		for range len(w.reports) {
+			g.reports = append(g.reports, <-w.reports)
+		}
+		for len(w.batches) > 0 && g.bytes < groupBytes {
+			g.addBatch(<-w.batches)
+		}
+		runtime.Gosched()
+		if len(w.batches) == 0 || g.bytes >= groupBytes {
+			return
+		}
+	}
+}
+
+// commitGroup returns when to commit next if nobody asks.
+func (w *writer) commitGroup(g *group) (wake millis, err error) {
+	wake, err = w.commit(func(t *txn) {
+		for _, r := range g.reports {
+			t.apply(r)
+		}
+		for _, b := range g.batches {
+			t.accept(b)
+		}
+		t.dispatch()
+		t.sweep()
+	})
+	var unwritten []Report
+	if isDiskFull(err) {
+		unwritten = append(unwritten, g.reports...)
+		for _, b := range g.batches {
+			b.refusal = &FullError{disk: true, need: b.diskBytes(), usage: w.totals.usage}
+		}
+		wake, err = millisOf(time.Now().Add(diskFullPause)), nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	for _, b := range g.batches {
+		b.done <- b.refusal
+	}
+	g.reset()
+	g.reports = append(g.reports, unwritten...)
+	return wake, nil
+}
+
+// isDiskFull reports whether a write, and not an fsync, failed for space.
+// bbolt returns the first as a PathError and the second as a bare Errno.
+func isDiskFull(err error) bool {
+	path, ok := errors.AsType[*fs.PathError](err)
+	return ok && path.Op == "write" && (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT))
+}
+
+// commit runs change in a transaction, syncs it, and then makes it known.
+func (w *writer) commit(change func(*txn)) (wake millis, err error) {
+	start := time.Now()
+	t := &txn{writer: w, now: millisOf(start)}
+	outstanding := w.outstanding
+	var result snapshot
+	var size int64
+	err = guard(func() (err error) {
+		if t.tx, err = w.db.Begin(true); err != nil {
+			return err
+		}
+		defer t.tx.Rollback() //nolint:errcheck // fails only after Commit, harmlessly
+		change(t)
+		t.save()
+		if t.err != nil || !t.wrote {
+			return t.err
+		}
+		t.put(metaBucket, totalsKey, w.totals.encode())
+		result = snapshot{txID: t.tx.ID(), totals: w.totals, oldestPending: t.firstTime(waitingIndex)}
+		if err := w.options.commit(t.tx); err != nil {
+			return fmt.Errorf("commit: %w", err)
+		}
+		return w.db.View(func(tx *bolt.Tx) error { size = tx.Size(); return nil })
+	})
+	w.arena.reset()
+	if isDiskFull(err) {
+		w.outstanding = outstanding
+		if err := w.load(); err != nil {
+			return 0, err
+		}
+	}
+	if err != nil {
+		return 0, err
+	}
+	if len(w.cache) > cachedBlocks {
+		w.emptyCache()
+	}
+	if t.wrote {
+		w.space.measure(w.db, size)
+		result.usedBytes = w.space.used
+		w.announce(t, &result, time.Since(start))
+	}
+	return t.wake, nil
+}
+
+func (w *writer) announce(t *txn, result *snapshot, took time.Duration) {
+	w.publish(result)
+	w.watchers.notify(t.settled)
+	if len(t.claims) > 0 {
+		w.claims <- t.claims
+	}
+	w.metrics.record(&t.tally, took)
+}
+
+// load replaces what the writer remembers with what the file holds.
+func (w *writer) load() error {
+	w.emptyCache()
+	return w.db.View(func(tx *bolt.Tx) (err error) {
+		w.space.measure(w.db, tx.Size())
+		w.lanes = readLanes(tx)
+		w.totals, err = readTotals(tx)
+		return err
+	})
+}
+
+// close records the last outcomes, and the list of free pages, which spares
+// the next start from reading the whole file to work it out.
+func (w *writer) close(g *group) error {
+	if w.damage != nil {
+		return w.damage
+	}
+	for len(w.reports) > 0 {
+		g.reports = append(g.reports, <-w.reports)
+	}
+	_, err := w.commit(func(t *txn) {
+		for _, r := range g.reports {
+			t.apply(r)
+		}
+		// Claims that the relay never took were certainly not sent.
+		for len(w.claims) > 0 {
+			for _, c := range <-w.claims {
+				t.settle(&Outcome{ID: c.ID, State: message.Pending})
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	w.db.NoFreelistSync = false
+	_, err = w.commit(func(t *txn) { t.totals.closedCleanly, t.wrote = true, true })
+	if isDiskFull(err) {
+		return nil // the next start is slower, and no more
+	}
+	return err
+}
+
+func (w *writer) newBlock(number uint64) *block {
+	if last := len(w.spareBlocks) - 1; last >= 0 {
+		b := w.spareBlocks[last]
+		w.spareBlocks = w.spareBlocks[:last]
+		*b = block{number: number, rows: b.rows[:0], entries: b.entries[:0]}
+		return b
+	}
+	return &block{number: number, rows: make([]row, 0, blockRows)}
+}
+
+func (w *writer) emptyCache() {
+	for _, b := range w.cache {
+		if len(w.spareBlocks) < cachedBlocks {
+			w.spareBlocks = append(w.spareBlocks, b)
+		}
+	}
+	clear(w.cache)
+}
