@@ -33,7 +33,7 @@ type Proxy struct {
 	upstream string
 	running  sync.WaitGroup
 
-	dials, forwarded atomic.Int64
+	dials atomic.Int64
 
 	mu      sync.Mutex
 	link    Link
@@ -73,9 +73,6 @@ func (p *Proxy) Addr() string { return p.listener.Addr().String() }
 
 // Dials counts the connections that clients have made.
 func (p *Proxy) Dials() int { return int(p.dials.Load()) }
-
-// Forwarded counts the bytes passed from clients to the upstream.
-func (p *Proxy) Forwarded() int { return int(p.forwarded.Load()) }
 
 // Set puts the link in a new condition. What was held back flows on if it may.
 func (p *Proxy) Set(link Link) {
@@ -117,11 +114,7 @@ func (p *Proxy) pump(to io.WriteCloser, from io.Reader, isReply bool) {
 	for {
 		n, readErr := from.Read(buffer)
 		p.awaitPassage(isReply)
-		n, writeErr := to.Write(buffer[:n])
-		if !isReply {
-			p.forwarded.Add(int64(n))
-		}
-		if readErr != nil || writeErr != nil {
+		if _, writeErr := to.Write(buffer[:n]); readErr != nil || writeErr != nil {
 			return
 		}
 	}

@@ -1,0 +1,5 @@
+//go:build linux && !drills
+
+package drill
+
+const fullForm = false

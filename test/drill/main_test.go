@@ -1,0 +1,101 @@
+//go:build linux
+
+package drill
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"spoolgate/test/rabbit"
+	"spoolgate/test/rig"
+)
+
+// series is the RabbitMQ of the present pass.
+var series rabbit.Series
+
+// What the drills share. Each is made when first asked for.
+var (
+	sharedNode     func() (*rabbit.Node, error)
+	sharedBinaries func() (binaries, error)
+)
+
+// binaries are built together, so that no timed drill runs beside a cold build.
+type binaries struct {
+	usual string // has the race detector if the tests have it
+	plain string // never has it, as it multiplies the memory in use
+}
+
+// scale picks a size for the form that is running.
+func scale[T any](short, full T) T {
+	if fullForm {
+		return full
+	}
+	return short
+}
+
+func TestMain(m *testing.M) {
+	// Drills mostly wait, so this many fit side by side even on two cores, and
+	// more would only blur the timed promises. The flag still overrides it.
+	_ = flag.Set("test.parallel", "3")
+	flag.Parse()
+	if err := runPasses(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func runPasses(m *testing.M) (err error) {
+	dir, err := os.MkdirTemp("", "spoolgate-drill-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	sharedBinaries = sync.OnceValues(func() (binaries, error) {
+		usual, usualErr := rig.Build(context.Background(), filepath.Join(dir, "usual"), rig.BuildOptions{})
+		plain, plainErr := rig.Build(context.Background(), filepath.Join(dir, "plain"), rig.BuildOptions{NoRace: true})
+		return binaries{usual, plain}, cmp.Or(usualErr, plainErr)
+	})
+
+	passes := []rabbit.Series{rabbit.Series(os.Getenv(rabbit.EnvSeries))}
+	if fullForm && passes[0] == rabbit.AnySeries {
+		passes = []rabbit.Series{rabbit.Series42, rabbit.Series310}
+	}
+	for _, series = range passes {
+		err = errors.Join(err, runPass(m))
+	}
+	figures.print(os.Stdout)
+	if len(passes) > 1 && flag.Lookup("test.run").Value.String() == "" {
+		err = errors.Join(err, figures.checkTotals())
+	}
+	return err
+}
+
+func runPass(m *testing.M) (err error) {
+	var node *rabbit.Node
+	sharedNode = sync.OnceValues(func() (_ *rabbit.Node, err error) {
+		node, err = rabbit.Start(context.Background(), rabbit.Options{Series: series})
+		return node, err
+	})
+	if m.Run() != 0 {
+		err = fmt.Errorf("drills failed on RabbitMQ %s", series)
+	}
+	if node != nil {
+		err = errors.Join(err, node.Close())
+	}
+	return err
+}
+
+// obtain returns one of the shared things, or fails the test.
+func obtain[T any](t *testing.T, shared func() (T, error)) T {
+	t.Helper()
+	value, err := shared()
+	rig.Must(t, err)
+	return value
+}

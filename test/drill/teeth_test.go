@@ -1,0 +1,88 @@
+//go:build linux
+
+package drill
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"spoolgate/test/drill/history"
+	"spoolgate/test/rig"
+)
+
+// mutation is a deliberate bug: replacements in one file of the product.
+type mutation struct {
+	file  string
+	edits map[string]string
+}
+
+// TestTeeth shows that the drills can fail: each mutant of the gateway goes
+// through a drill that the real one passes, and the check must name its breach.
+func TestTeeth(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		mutation
+		drill func(*drill)
+		want  history.Breach
+	}{
+		"answers_before_fsync": {
+			mutation{"spool/file.go", map[string]string{"NoFreelistSync: true,": "NoFreelistSync: true, NoSync: true,"}},
+			func(d *drill) { crashRepeatedly(d, 2, d.powerCut(d.volume(512<<20))) },
+			history.Forgotten,
+		},
+		"drops_before_confirm": {
+			mutation{"broker/publish.go", map[string]string{
+				"return c.deferred.Done()": "done := make(chan struct{}); close(done); return done",
+				"c.deferred.Acked()":       "true",
+			}},
+			loseDataInFlight,
+			history.Lost,
+		},
+		"ignores_returns": {
+			mutation{"broker/publish.go", map[string]string{"acked && wasReturned": "acked && wasReturned && false"}},
+			func(d *drill) { crashRepeatedly(d, 1, d.kill) },
+			history.FalseAck,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newParallelDrill(t)
+			d.gateway.Binary = test.build(t)
+			test.drill(d)
+			verdict := d.judge()
+			if found := verdict.Findings[test.want]; found.Count > 0 {
+				t.Logf("caught: %d × %s", found.Count, test.want)
+			} else {
+				t.Errorf("the check did not find %q; it found: %v", test.want, verdict.Err())
+			}
+		})
+	}
+}
+
+// build compiles the mutant through an overlay, leaving the source as it is.
+func (m mutation) build(t *testing.T) string {
+	t.Helper()
+	path, err := filepath.Abs(filepath.Join("..", "..", m.file))
+	rig.Must(t, err)
+	original, err := os.ReadFile(path)
+	rig.Must(t, err)
+	source := string(original)
+	for from, to := range m.edits {
+		if count := strings.Count(source, from); count != 1 {
+			t.Fatalf("%s holds %q %d times, want once: update this mutation", m.file, from, count)
+		}
+		source = strings.Replace(source, from, to, 1)
+	}
+
+	dir := t.TempDir()
+	mutant, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
+	replacements, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{path: mutant}})
+	rig.Must(t, err)
+	rig.Must(t, os.WriteFile(mutant, []byte(source), 0o600))
+	rig.Must(t, os.WriteFile(overlay, replacements, 0o600))
+	binary, err := rig.Build(t.Context(), dir, rig.BuildOptions{NoRace: true, Overlay: overlay})
+	rig.Must(t, err)
+	return binary
+}
