@@ -1,0 +1,69 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// A figure is one quantity that a run can yield. Its value is its column heading.
+type figure string
+
+const (
+	delivered figure = "delivered/s"
+	answered  figure = "answered/s"
+	p50       figure = "p50 ms"
+	p99       figure = "p99 ms"
+	serverCPU figure = "CPU µs/msg"
+	brokerCPU figure = "broker µs/msg"
+	peakRSS   figure = "anon RSS MiB"
+	peakHeap  figure = "heap MiB"
+	written   figure = "written/byte"
+	ready     figure = "ready s"
+)
+
+// figures is the order of the report's columns.
+var figures = []figure{delivered, answered, p50, p99, serverCPU, brokerCPU, peakRSS, peakHeap, written, ready}
+
+// A sample holds the figures of one run; each kind of run yields its own subset.
+type sample map[figure]float64
+
+// A series holds a scenario's samples, one a round.
+type series []sample
+
+// sorted returns the values of f in ascending order.
+func (s series) sorted(f figure) []float64 {
+	var values []float64
+	for _, one := range s {
+		if value, ok := one[f]; ok {
+			values = append(values, value)
+		}
+	}
+	slices.Sort(values)
+	return values
+}
+
+// median reports false if no round yielded f.
+func (s series) median(f figure) (float64, bool) {
+	values := s.sorted(f)
+	if len(values) == 0 {
+		return 0, false
+	}
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2, true
+}
+
+func perSecond(count int, elapsed time.Duration) float64 { return float64(count) / elapsed.Seconds() }
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+func mebibytes(bytes float64) float64 { return bytes / mib }
+
+// number formats a figure with at least three significant digits.
+func number(value float64) string {
+	if value >= 100 {
+		return humanize.Comma(int64(value + 0.5))
+	}
+	return fmt.Sprintf("%#.3g", value)
+}
