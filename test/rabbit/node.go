@@ -157,7 +157,8 @@ func (n *Node) Stop(ctx context.Context) error {
 	return n.process.Wait(ctx)
 }
 
-// Kill ends the node with SIGKILL.
+// Kill ends the node with SIGKILL. On 4.2.5, a quorum queue declared moments
+// before may come back unable to confirm anything.
 func (n *Node) Kill() {
 	if n.process != nil {
 		n.process.Kill()

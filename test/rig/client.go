@@ -23,7 +23,7 @@ type Client struct {
 // NewClient returns a client of the gateway at url, fit for concurrent load.
 func NewClient(url string) *Client {
 	return &Client{URL: url, HTTP: &http.Client{
-		Transport: &http.Transport{MaxIdleConnsPerHost: 1024},
+		Transport: &http.Transport{MaxIdleConnsPerHost: 1024, ExpectContinueTimeout: time.Minute},
 		Timeout:   90 * time.Second, // beyond the longest ?wait
 	}}
 }
