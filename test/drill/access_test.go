@@ -70,7 +70,7 @@ func breakAndRepair(d *drill, victim load.Message, breakIt, repair func(), reaso
 		}
 	}
 	d.start()
-	verdict := d.bystander(good)
+	verdict := d.bystander(good, maxHoldUp)
 	d.traffic(load.Mixed(load.Always(good), 3, victims(reasons...)))
 	for range scale(1, 5) {
 		failures := []string{"status=failed", "reason=" + reasons[0]}

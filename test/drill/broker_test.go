@@ -11,6 +11,11 @@ import (
 	"spoolgate/test/rig"
 )
 
+// queueAge is how old a quorum queue must be before its node is killed. Killed
+// within about half a second, RabbitMQ 4.2.5 comes back with the queue emptied
+// and confirming nothing ("name_not_registered" in its log).
+const queueAge = 2 * time.Second
+
 // TestBroker holds the drills that spoil a whole node. They take turns on one.
 func TestBroker(t *testing.T) {
 	t.Parallel()
@@ -25,9 +30,11 @@ func TestBroker(t *testing.T) {
 }
 
 func outage(d *drill, takeDown func()) {
+	d.rate /= 2 // Most of the time goes in waiting for the node to boot.
 	good := d.queue("main", rig.Quorum())
 	d.start()
 	d.traffic(load.Always(good))
+	d.endure(queueAge)
 	for range scale(1, 3) {
 		d.strikeMidFlight(good, takeDown)
 		d.awaitReason(good, "broker_unreachable")

@@ -52,7 +52,7 @@ func underPressure(t *testing.T, press func(d *drill, good load.Message)) {
 func TestSlowClients(t *testing.T) {
 	underPressure(t, func(d *drill, good load.Message) {
 		d.tolerated = []string{"overloaded"}
-		verdict := d.bystander(good)
+		verdict := d.bystander(good, maxHoldUp)
 		start := fmt.Sprintf("POST %s HTTP/1.1\r\nHost: %s\r\n", discard, d.gateway.Address())
 		var stalled []net.Conn
 		for i := range 100 {
@@ -76,7 +76,7 @@ func TestSlowClients(t *testing.T) {
 
 func TestManyConnections(t *testing.T) {
 	underPressure(t, func(d *drill, good load.Message) {
-		verdict := d.bystander(good)
+		verdict := d.bystander(good, maxHoldUp)
 		request := fmt.Sprintf("POST %s HTTP/1.1\r\nHost: %s\r\nContent-Length: 2\r\n\r\nhi", discard, d.gateway.Address())
 		conns := make([]net.Conn, 5000)
 		for i := range conns {

@@ -28,8 +28,10 @@ func TestCluster(t *testing.T) {
 		d.broker.URL = leader.URL() // A queue starts on the node that declares it.
 		good := d.queue("main", rig.Quorum())
 		d.broker.URL = survivor.URL()
+		d.rate /= 3 // Each message is stored three times, and the nodes take long to boot.
 		d.start()
 		d.traffic(load.Always(good))
+		d.endure(queueAge)
 		return d, good
 	}
 
@@ -38,7 +40,7 @@ func TestCluster(t *testing.T) {
 		if queues := d.ctl("list_queues", "name", "leader"); !strings.Contains(queues, good.Queue+"\t"+leader.Name) {
 			t.Fatalf("the leader is not on %s:\n%s", leader.Name, queues)
 		}
-		verdict := d.bystander(d.queue("classic", nil))
+		verdict := d.bystander(d.queue("classic", nil), maxHoldUp)
 		d.strikeMidFlight(good, leader.Kill)
 		d.faults++
 		d.awaitRecovery(time.Now(), good)
@@ -50,7 +52,7 @@ func TestCluster(t *testing.T) {
 
 	t.Run("majority_lost", func(t *testing.T) {
 		d, good := begin(t)
-		verdict := d.bystander(d.queue("classic", nil))
+		verdict := d.bystander(d.queue("classic", nil), maxHoldUp)
 		d.strikeMidFlight(good, func() { follower.Kill(); leader.Kill() })
 		stuck, err := d.client.Publish(d.patiently(), load.Call{Source: load.Always(good)})
 		d.must(err)
@@ -72,6 +74,7 @@ func TestCluster(t *testing.T) {
 
 	t.Run("rolling_restart", func(t *testing.T) {
 		d, good := begin(t)
+		verdict := d.bystander(good, patience) // For the figures: an election has no promised time.
 		for _, node := range cluster.Nodes {
 			d.strikeMidFlight(good, func() { d.must(node.Stop(d.patiently())) })
 			d.faults++
@@ -79,6 +82,7 @@ func TestCluster(t *testing.T) {
 			d.must(node.Start(d.patiently()))
 			d.awaitBrokerState(node.Address(), "connected")
 		}
+		verdict()
 		d.finish()
 	})
 }

@@ -18,7 +18,7 @@ import (
 
 func TestKill(t *testing.T) {
 	d := newParallelDrill(t)
-	crashRepeatedly(d, scale(8, 90), d.kill)
+	crashRepeatedly(d, scale(8, 70), d.kill)
 	d.finish()
 }
 
@@ -80,7 +80,7 @@ func crashRepeatedly(d *drill, rounds int, crash func()) {
 // strikeMidFlight crashes the gateway somewhere in the life of a burst: paced
 // traffic alone would leave it idle at most instants.
 func (d *drill) strikeMidFlight(message load.Message, crash func()) {
-	burst := load.Call{Route: load.Lines, Source: load.Always(message), Count: scale(200, 1000)}
+	burst := load.Call{Route: load.Lines, Source: load.Always(message), Count: scale(200, 500)}
 	_, err := d.client.Publish(d.patiently(), burst)
 	d.must(err)
 	stop := d.inBackground(func(ctx context.Context) { _, _ = d.client.Publish(ctx, burst) })

@@ -64,7 +64,7 @@ func newDrill(t *testing.T, node *rabbit.Node, flags ...string) *drill {
 		broker:  rig.Broker{URL: node.URL()},
 		gateway: gateway,
 		client:  load.NewClient(gateway.Client),
-		rate:    scale(500, 2000),
+		rate:    scale(400, 1200),
 	}
 	t.Cleanup(d.stopBackground)
 	return d

@@ -83,7 +83,7 @@ func TestFloodOfRoutingKeys(t *testing.T) {
 func flood(d *drill, source load.Source, count int, relieve func()) {
 	d.exactlyOnce = true
 	memoryVerdict := d.startCapped(floodMemory)
-	flowVerdict := d.bystander(d.queue("bystander", rig.Quorum()))
+	flowVerdict := d.bystander(d.queue("bystander", rig.Quorum()), maxHoldUp)
 	d.must(d.client.Flood(d.patiently(), source, count))
 	d.faults++
 	d.expectFewChannels()

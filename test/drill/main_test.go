@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -70,7 +71,9 @@ func runPasses(m *testing.M) (err error) {
 	for _, series = range passes {
 		err = errors.Join(err, runPass(m))
 	}
-	figures.print(os.Stdout)
+	if len(figures.rows)+len(figures.notRun) > 0 {
+		figures.print(os.Stdout)
+	}
 	if len(passes) > 1 && flag.Lookup("test.run").Value.String() == "" {
 		err = errors.Join(err, figures.checkTotals())
 	}
@@ -84,7 +87,7 @@ func runPass(m *testing.M) (err error) {
 		return node, err
 	})
 	if m.Run() != 0 {
-		err = fmt.Errorf("drills failed on RabbitMQ %s", series)
+		err = errors.New(strings.TrimSpace("drills failed on RabbitMQ " + string(series)))
 	}
 	if node != nil {
 		err = errors.Join(err, node.Close())

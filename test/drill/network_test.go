@@ -39,20 +39,20 @@ func TestLink(t *testing.T) {
 			d.start()
 			d.traffic(load.Always(good))
 
+			verdict := d.bystander(good, test.noticed+maxFailover)
 			for ctx := d.patiently(); d.faults < scale(2, 4); victim, spare = spare, victim {
 				d.must(ctx.Err())
 				d.awaitBrokerState(spare.Addr(), "connected")
 				lostBefore := d.metric("gateway_retries_total", "reason=lost_confirm")
 				d.strikeMidFlight(good, func() { victim.Set(test.link) })
-				if took, limit := d.awaitRecovery(time.Now(), good), test.noticed+maxFailover; took > limit {
-					t.Errorf("delivery resumed after %v, want at most %v", took, limit)
-				}
 				d.awaitBrokerState(victim.Addr(), "down")
+				d.must(d.client.Deliver(ctx, good))
 				if d.metric("gateway_retries_total", "reason=lost_confirm") > lostBefore {
 					d.faults++
 				}
 				victim.Set(fault.Healthy)
 			}
+			verdict()
 			d.finish()
 		})
 	}

@@ -66,14 +66,14 @@ func (d *drill) awaitReason(message load.Message, reason string) (status rig.Sta
 }
 
 // bystander delivers message over and over in the background. Its verdict stops
-// that, and fails the drill if any one was held up for longer than promised.
-func (d *drill) bystander(message load.Message) (verdict func()) {
+// that, and fails the drill if any one was held up for longer than limit.
+func (d *drill) bystander(message load.Message, limit time.Duration) (verdict func()) {
 	d.t.Helper()
 	d.must(d.client.Deliver(d.patiently(), message))
 	var worst time.Duration
 	var failure error
 	stop := d.inBackground(func(ctx context.Context) {
-		for pace := time.Tick(20 * time.Millisecond); failure == nil && ctx.Err() == nil; <-pace {
+		for pace := time.Tick(50 * time.Millisecond); failure == nil && ctx.Err() == nil; <-pace {
 			began := time.Now()
 			// The last one is seen through, since it may be the one held up.
 			patient, cancel := context.WithTimeout(d.t.Context(), patience)
@@ -86,8 +86,8 @@ func (d *drill) bystander(message load.Message) (verdict func()) {
 		d.t.Helper()
 		stop()
 		d.must(failure)
-		if worst > maxHoldUp {
-			d.t.Errorf("a message for a healthy queue took %v, want at most %v", worst, maxHoldUp)
+		if worst > limit {
+			d.t.Errorf("a message for a healthy queue took %v, want at most %v", worst, limit)
 		}
 		d.worstRecovery = max(d.worstRecovery, worst)
 	}

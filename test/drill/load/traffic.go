@@ -17,26 +17,30 @@ const (
 	readers = 16
 	// recent is how far back the watcher looks: among messages now settling.
 	recent = 300
-	// callsPerSecond paces each publisher, so that drills can share a machine.
-	callsPerSecond = 50
 )
 
 // Run publishes about perSecond messages a second over every route, and reads
 // the statuses of recent ones, until ctx ends. It carries on through failures,
 // which the history records, and leaves no call of its own unanswered.
 func (c *Client) Run(ctx context.Context, source Source, perSecond int) {
-	const singles, batches = 3, 2
-	batch := max(2, (perSecond/callsPerSecond-singles)/batches)
+	const wait = 200 * time.Millisecond
+	mix := []Call{
+		{Route: Single, Count: 1},
+		{Route: Raw, Count: 1},
+		{Route: Array, Count: 12},
+		{Route: Lines, Count: 12},
+		{Route: Single, Count: 1, Wait: wait},
+		{Route: Array, Count: 3, Wait: wait},
+	}
+	perRound := 0
+	for _, call := range mix {
+		perRound += call.Count
+	}
+	callsPerSecond := rate.Limit(perSecond) / rate.Limit(perRound)
+
 	calls := context.WithoutCancel(ctx)
 	var running sync.WaitGroup
-	for _, call := range []Call{
-		{Route: Single},
-		{Route: Raw},
-		{Route: Single, Wait: 200 * time.Millisecond},
-		{Route: Array, Count: batch},
-		{Route: Lines, Count: batch},
-		{Route: Array, Count: 3, Wait: 200 * time.Millisecond},
-	} {
+	for _, call := range mix {
 		call.Source = source
 		running.Go(func() { repeat(ctx, callsPerSecond, func() { _, _ = c.Publish(calls, call) }) })
 	}
