@@ -28,7 +28,11 @@ func writeBody(c *gin.Context, status int, contentType []string, body []byte) {
 // lenient replaces bad bytes in text that an answer repeats from the request.
 var lenient = jsontext.AllowInvalidUTF8(true)
 
-func writeJSON[T any](c *gin.Context, status int, contentType []string, value *T) error {
+func writeJSON[T any](c *gin.Context, status int, value *T) error {
+	return writeJSONAs(c, status, jsonType, value)
+}
+
+func writeJSONAs[T any](c *gin.Context, status int, contentType []string, value *T) error {
 	body, err := json.Marshal(value, lenient)
 	if err == nil {
 		writeBody(c, status, contentType, append(body, '\n'))

@@ -1,33 +1,40 @@
-// Package api is the gateway's HTTP interface: it decodes, validates and
-// answers. Every publish route turns its request into messages, and takes one
-// path from there (publish.go).
+// Package api is the gateway's HTTP interface: it decodes, validates, authorises
+// and answers. Every publish route turns its request into messages, and takes
+// one path from there (accept.go).
 package api
 
 import (
 	"context"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
+	"time"
 
-	"github.com/gin-gonic/gin"
 	"go.opentelemetry.io/otel/trace"
 
-	"spoolgate"
+	"spoolgate/internal/access"
+	"spoolgate/internal/cluster"
 	"spoolgate/internal/message"
 	"spoolgate/spool"
 )
 
 // Brokers is what the API needs to know of the brokers.
 type Brokers interface {
-	// Obstacle says why no broker takes messages, or is zero if one does.
-	Obstacle() message.Reason
+	Statuses() []message.Broker
 }
 
 // Options are what a Server works with.
 type Options struct {
 	Spool   *spool.Spool
 	Brokers Brokers
-	// AnyHost serves every Host name, and not only those of the loopback.
-	AnyHost bool
+	Cluster *cluster.Cluster
+	// Callers is swapped by a reload.
+	Callers *atomic.Pointer[access.Callers]
+	// ReloadError says why the last reload failed, or is nil.
+	ReloadError func() error
+
+	VHost   string
+	Version string
 	Metrics http.Handler
 	Logger  *slog.Logger
 	Tracer  trace.Tracer
@@ -36,58 +43,19 @@ type Options struct {
 // Server holds the handlers.
 type Server struct {
 	Options
-	memory *memory
+	memory    *memory
+	origins   *http.CrossOriginProtection
+	startedAt time.Time
+	backingUp atomic.Bool
 	// serving ends when the gateway begins to stop.
-	serving context.Context //nolint:containedctx // it is the server's lifetime
+	serving context.Context
 }
 
 // New returns a server. Once serving is done, it reports that it is not ready
 // and answers requests that are waiting.
 func New(serving context.Context, options Options) *Server {
-	gin.SetMode(gin.ReleaseMode)
-	return &Server{Options: options, memory: newMemory(), serving: serving}
-}
-
-// Handler serves the whole API.
-func (s *Server) Handler() http.Handler {
-	router := s.newRouter()
-	router.Use(s.handle(s.guardBrowsers()))
-	s.routeProbes(router)
-	router.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", spoolgate.OpenAPI) })
-
-	router.POST("/v1/messages", s.handle(s.publishEnvelope))
-	router.POST("/v1/messages/batch", s.handle(s.publishBatch))
-	router.POST("/v1/publish", s.handle(s.publishRaw))
-	router.GET("/v1/messages/:id", s.handle(s.getStatus))
-	return router
-}
-
-// ProbeHandler serves only the probes and the metrics.
-func (s *Server) ProbeHandler() http.Handler {
-	router := s.newRouter()
-	s.routeProbes(router)
-	return router
-}
-
-func (s *Server) newRouter() *gin.Engine {
-	router := gin.New()
-	router.HandleMethodNotAllowed = true
-	router.RedirectTrailingSlash = false
-	router.NoRoute(s.handle(func(*gin.Context) error {
-		return newProblem(codeNotFound, "there is no such route; /openapi.yaml lists them")
-	}))
-	router.NoMethod(s.handle(func(c *gin.Context) error {
-		return newProblem(codeMethodNotAllowed, "this route takes %s", c.Writer.Header().Get("Allow"))
-	}))
-	return router
-}
-
-// handle is the one place where errors become answers.
-func (s *Server) handle(handler func(*gin.Context) error) gin.HandlerFunc {
-	return func(c *gin.Context) {
-		if err := handler(c); err != nil {
-			s.writeProblem(c, err)
-			c.Abort()
-		}
+	return &Server{
+		Options: options, memory: newMemory(), origins: http.NewCrossOriginProtection(),
+		startedAt: time.Now(), serving: serving,
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gin-gonic/gin"
 	"golang.org/x/sync/semaphore"
 
 	"spoolgate/internal/human"
@@ -21,6 +20,9 @@ const (
 	maxBodyBytes    = 16 << 20
 	maxRequestBytes = 64 << 20
 	maxHeldBytes    = 256 << 20
+	// A quarter of that is kept for requests of up to mediumBytes, so that large
+	// ones, however slow, cannot starve them.
+	mediumBytes = 1<<20 + 1
 	// memoryWait is how long a request may wait for others to free memory.
 	memoryWait = 2 * time.Second
 
@@ -34,15 +36,23 @@ const (
 
 // memory bounds the request bytes that are held at once.
 type memory struct {
-	held  *semaphore.Weighted
-	small sync.Pool
+	medium, large *semaphore.Weighted
+	small         sync.Pool
 }
 
 func newMemory() *memory {
 	return &memory{
-		held:  semaphore.NewWeighted(maxHeldBytes),
-		small: sync.Pool{New: func() any { return new([freeBytes]byte) }},
+		medium: semaphore.NewWeighted(maxHeldBytes / 4),
+		large:  semaphore.NewWeighted(maxHeldBytes - maxHeldBytes/4),
+		small:  sync.Pool{New: func() any { return new([freeBytes]byte) }},
 	}
+}
+
+func (m *memory) poolFor(size int64) *semaphore.Weighted {
+	if size <= mediumBytes {
+		return m.medium
+	}
+	return m.large
 }
 
 // requestBody is a request's bytes, and its share of the memory for them.
@@ -51,6 +61,7 @@ type requestBody struct {
 	data     []byte
 	small    *[freeBytes]byte
 	reserved int64
+	unzipped bool
 }
 
 // dropData frees the bytes, and keeps the share for what was made from them.
@@ -63,31 +74,39 @@ func (b *requestBody) dropData() {
 
 func (b *requestBody) release() {
 	b.dropData()
-	if b.reserved > 0 {
-		b.memory.held.Release(b.reserved)
-		b.reserved = 0
-	}
+	b.setShare(0)
 }
+
+func (b *requestBody) setShare(size int64) {
+	if b.reserved > 0 {
+		b.memory.poolFor(b.reserved).Release(b.reserved)
+	}
+	b.reserved = size
+}
+
+func (b *requestBody) readMessage(r request) error { return b.read(r, maxBodyBytes) }
+func (b *requestBody) readJSON(r request) error    { return b.readText(r, maxRequestBytes) }
 
 // read reads the body as it was sent. The caller must release b in any case.
-func (b *requestBody) read(c *gin.Context, limit int) error {
-	if c.Request.ContentLength > int64(limit) {
+func (b *requestBody) read(r request, limit int) error {
+	if r.Request.ContentLength > int64(limit) {
 		return tooLarge(limit)
 	}
-	return b.readFrom(c, c.Request.Body, int(c.Request.ContentLength), limit)
+	return b.readFrom(r, r.Request.Body, int(r.Request.ContentLength), limit)
 }
 
-// readJSON is read, with gzip undone and any byte-order mark dropped.
-func (b *requestBody) readJSON(c *gin.Context) (err error) {
-	switch encoding := strings.ToLower(c.GetHeader("Content-Encoding")); encoding {
+// readText is read, with gzip undone and any byte-order mark dropped.
+func (b *requestBody) readText(r request, limit int) (err error) {
+	switch encoding := strings.ToLower(r.GetHeader("Content-Encoding")); encoding {
 	case "", "identity":
-		err = b.read(c, maxRequestBytes)
+		err = b.read(r, limit)
 	case "gzip", "x-gzip":
 		var unzipped *gzip.Reader
-		if unzipped, err = gzip.NewReader(c.Request.Body); err != nil {
+		if unzipped, err = gzip.NewReader(r.Request.Body); err != nil {
 			return readProblem(err)
 		}
-		err = b.readFrom(c, unzipped, -1, maxRequestBytes)
+		b.unzipped = true
+		err = b.readFrom(r, unzipped, -1, limit)
 	default:
 		return newProblem(codeUnsupportedEncoding, "Content-Encoding %q is not supported; use gzip or none", shorten(encoding))
 	}
@@ -96,7 +115,7 @@ func (b *requestBody) readJSON(c *gin.Context) (err error) {
 }
 
 // readFrom takes a negative size for one that is not known.
-func (b *requestBody) readFrom(c *gin.Context, source io.Reader, size, limit int) error {
+func (b *requestBody) readFrom(r request, source io.Reader, size, limit int) error {
 	b.small = b.memory.small.Get().(*[freeBytes]byte)
 	b.data = b.small[:0]
 	for extendAt := progressBytes; ; {
@@ -104,9 +123,9 @@ func (b *requestBody) readFrom(c *gin.Context, source io.Reader, size, limit int
 		if len(b.data) == cap(b.data) {
 			capacity := size + 1
 			if size < 0 {
-				capacity = min(4*cap(b.data), limit) + 1
+				capacity = min(4*(cap(b.data)/freeBytes*freeBytes), limit) + 1
 			}
-			if err := b.grow(c.Request.Context(), capacity); err != nil {
+			if err := b.grow(r.Request.Context(), capacity); err != nil {
 				return err
 			}
 		}
@@ -121,30 +140,38 @@ func (b *requestBody) readFrom(c *gin.Context, source io.Reader, size, limit int
 			return readProblem(err)
 		case len(b.data) >= extendAt:
 			extendAt = len(b.data) + progressBytes
-			extendDeadlines(c)
+			extendDeadlines(r)
 		}
 	}
 }
 
-func (b *requestBody) grow(ctx context.Context, capacity int) error {
-	more := int64(capacity) - b.reserved
-	if !b.memory.held.TryAcquire(more) {
+// reserve raises the request's share of memory to size.
+func (b *requestBody) reserve(ctx context.Context, size int) error {
+	share, pool := int64(size), b.memory.poolFor(int64(size))
+	if !pool.TryAcquire(share) {
 		ctx, cancel := context.WithTimeout(ctx, memoryWait)
 		defer cancel()
-		if b.memory.held.Acquire(ctx, more) != nil {
+		if pool.Acquire(ctx, share) != nil {
 			return newProblem(codeOverloaded, "too many large requests are under way; send this one again")
 		}
 	}
-	b.reserved += more
+	b.setShare(share)
+	return nil
+}
+
+func (b *requestBody) grow(ctx context.Context, capacity int) error {
+	if err := b.reserve(ctx, capacity); err != nil {
+		return err
+	}
 	data := append(make([]byte, 0, capacity), b.data...)
 	b.dropData()
 	b.data = data
 	return nil
 }
 
-func extendDeadlines(c *gin.Context) {
+func extendDeadlines(r request) {
 	// These fail only on a closed connection, and then so does the next read.
-	controller, now := http.NewResponseController(c.Writer), time.Now()
+	controller, now := http.NewResponseController(r.Writer), time.Now()
 	_ = controller.SetReadDeadline(now.Add(readTimeout))
 	_ = controller.SetWriteDeadline(now.Add(readTimeout + writeTimeout))
 }

@@ -5,54 +5,36 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 
 	"spoolgate/internal/message"
 )
 
 const maxBatchMessages = 10_000
 
-// envelopeDecoder reads the JSON forms, and gives emit each valid message for
-// as long as all before it were valid too.
+// envelopeDecoder reads the JSON forms, and emits each valid message for as
+// long as all before it were valid too.
 type envelopeDecoder struct {
-	*jsonReader
-	complaints
-	emit func(*message.Message)
-	// index is the position in a batch, or negative outside one.
-	index    int
+	objectDecoder
+	emit     emit
 	envelope envelope
 	message  message.Message
+	terms    message.Terms
 	// headerValues counts those of the current envelope.
 	headerValues int
 }
 
-func (d *envelopeDecoder) complain(pointer string, err error) {
-	if d.err != nil {
-		return // what follows a syntax error is not worth reporting
-	}
-	if d.index >= 0 {
-		pointer = "/" + strconv.Itoa(d.index) + pointer
-	}
-	// A field that could not be read would fail validation as well.
-	if !slices.ContainsFunc(d.errors, func(e fieldError) bool { return e.Pointer == pointer }) {
-		d.add(fieldError{Pointer: pointer, Detail: err.Error()})
-	}
-}
-
-func decodeEnvelope(data []byte, emit func(*message.Message)) error {
-	d := envelopeDecoder{jsonReader: newJSONReader(data), emit: emit, index: -1}
+func decodeEnvelope(data []byte, emit emit) error {
+	d := envelopeDecoder{objectDecoder: newObjectDecoder(data), emit: emit}
 	defer d.release()
 	if d.peek() == '[' {
-		d.complain("", errors.New("must be one object; send an array to /v1/messages/batch"))
-		return d.problem()
+		return fieldProblem("", errors.New("must be one object; send an array to /v1/messages/batch"))
 	}
 	d.next()
 	return d.finish("has more after its envelope; send several to /v1/messages/batch")
 }
 
-func decodeArray(data []byte, emit func(*message.Message)) error {
-	d := envelopeDecoder{jsonReader: newJSONReader(data), emit: emit, index: -1}
+func decodeArray(data []byte, emit emit) error {
+	d := envelopeDecoder{objectDecoder: newObjectDecoder(data), emit: emit}
 	defer d.release()
 	if d.peek() != '[' {
 		d.value()
@@ -64,9 +46,10 @@ func decodeArray(data []byte, emit func(*message.Message)) error {
 	return d.finish("has more after its array")
 }
 
-func decodeLines(data []byte, emit func(*message.Message)) error {
-	d := envelopeDecoder{jsonReader: newJSONReader(data), emit: emit}
+func decodeLines(data []byte, emit emit) error {
+	d := envelopeDecoder{objectDecoder: newObjectDecoder(data), emit: emit}
 	defer d.release()
+	d.index = 0
 	d.batch(func() bool { return !d.atEnd() })
 	return d.finish("")
 }
@@ -91,31 +74,17 @@ func (d *envelopeDecoder) batch(more func() bool) {
 	}
 }
 
-func (d *envelopeDecoder) finish(ifTrailing string) error {
-	if d.err != nil {
-		pointer, err := d.syntaxError()
-		d.err, d.errors, d.tooLarge = nil, nil, false
-		d.complain(pointer, err)
-	} else if len(d.errors) == 0 && !d.atEnd() {
-		d.complain("", errors.New(ifTrailing))
-	}
-	return d.problem()
-}
-
-var structuredNames = []string{"body", "body_base64", "headers", "properties"}
-
 // next reads one envelope.
 func (d *envelopeDecoder) next() {
 	if d.peek() != '{' {
 		d.value()
-		d.complain("", errors.New("must be an object, such as {\"routing_key\":\"demo\",\"body\":\"hello\"}"))
+		d.complain("", errors.New(`must be an object, such as {"routing_key":"demo","body":"hello"}`))
 		return
 	}
-	d.token()
 	e := &d.envelope
 	*e, d.headerValues = envelope{}, 0
 	var body, encodedBody []byte
-	d.members("", func(name []byte) error {
+	d.object("", func(name []byte) error {
 		switch string(name) {
 		case "body":
 			body = d.value()
@@ -124,62 +93,30 @@ func (d *envelopeDecoder) next() {
 		case "headers":
 			return d.headers()
 		case "properties":
-			return d.properties()
+			d.object("/properties", d.property)
 		default:
-			return setField(d.jsonReader, e, envelopeFields, name, envelopeNames, structuredNames)
+			return d.field(name)
 		}
 		return nil
 	})
 	d.setBody(body, encodedBody)
-	if d.message = e.validated(d.complain); len(d.errors) == 0 && d.err == nil {
-		d.emit(&d.message)
+	if d.message, d.terms = e.validated(d.complain); len(d.errors) == 0 && d.err == nil {
+		d.emit(&d.message, &d.terms)
 	}
 }
 
-// members has read consume the value of each member of one of our own objects.
-func (d *envelopeDecoder) members(pointer string, read func(name []byte) error) {
-	seen := make([][]byte, 0, 16)
-	for !d.full() && d.more() {
-		name := unquote(d.value())
-		err := read(name)
-		if err == nil {
-			if slices.ContainsFunc(seen, func(other []byte) bool { return bytes.Equal(name, other) }) {
-				err = errRepeated
-			} else {
-				seen = append(seen, name)
-			}
-		}
-		if err != nil {
-			d.complain(pointer+pointerTo(string(name)), err)
-		}
-	}
-}
-
-func setField[T any](r *jsonReader, target *T, fields map[string]setter[T], name []byte, known ...[]string) error {
-	value, present := r.scalar()
-	switch set := fields[string(name)]; {
-	case set == nil && propertyFields[string(name)] != nil:
+func (d *envelopeDecoder) field(name []byte) error {
+	err := setField(&d.objectDecoder, &d.envelope, envelopeFields, name, "body", "body_base64", "headers", "properties")
+	if err != nil && propertyFields[string(name)] != nil {
 		return errors.New(`is not known here; it belongs in "properties"`)
-	case set == nil:
-		return errUnknown(string(name), known...)
-	case present:
-		return set(target, value)
-	default:
-		return nil
 	}
+	return err
 }
 
-func (d *envelopeDecoder) properties() error {
-	entered, err := d.openObject()
-	if entered {
-		p := d.envelope.properties()
-		d.members("/properties", func(name []byte) error {
-			if string(name) == "headers" {
-				d.value()
-				return errors.New(`is not known here; it belongs beside "properties"`)
-			}
-			return setField(d.jsonReader, p, propertyFields, name, propertyNames)
-		})
+func (d *envelopeDecoder) property(name []byte) error {
+	err := setField(&d.objectDecoder, d.envelope.properties(), propertyFields, name)
+	if err != nil && (string(name) == "headers" || envelopeFields[string(name)] != nil) {
+		return errors.New(`is not known here; it belongs beside "properties"`)
 	}
 	return err
 }
@@ -191,15 +128,11 @@ func (d *envelopeDecoder) setBody(body, encoded []byte) {
 	switch {
 	case hasEncoded && body != nil && body[0] != 'n':
 		d.complain("/body_base64", errors.New("cannot be given together with body"))
+	case hasEncoded && encoded[0] != '"':
+		d.complain("/body_base64", errNotBase64)
 	case hasEncoded:
 		pointer = "/body_base64"
-		var err error
-		if encoded[0] == '"' {
-			e.body, err = decodeBase64(unquote(encoded))
-		}
-		if encoded[0] != '"' || err != nil {
-			d.complain(pointer, errors.New("must be a string in standard base64"))
-		}
+		d.setBase64(pointer, unquote(encoded))
 	case body == nil:
 		d.complain(pointer, errors.New("is required, unless body_base64 is given"))
 	case body[0] == '"':
@@ -207,13 +140,22 @@ func (d *envelopeDecoder) setBody(body, encoded []byte) {
 	default:
 		e.body, e.defaultType = body, "application/json"
 	}
-	if len(e.body) > maxBodyBytes {
+	d.checkBodySize(pointer)
+}
+
+func (d *envelopeDecoder) checkBodySize(pointer string) {
+	if len(d.envelope.body) > maxBodyBytes {
 		d.tooLarge = true
 		d.complain(pointer, errBodySize)
 	}
 }
 
-// decodeBase64 takes line breaks, and does not insist on padding.
-func decodeBase64(text []byte) ([]byte, error) {
-	return base64.RawStdEncoding.AppendDecode(nil, bytes.TrimRight(text, "=\r\n"))
+var errNotBase64 = errors.New("must be a string in standard base64")
+
+// setBase64 takes line breaks, and does not insist on padding.
+func (d *envelopeDecoder) setBase64(pointer string, text []byte) {
+	var err error
+	if d.envelope.body, err = base64.RawStdEncoding.AppendDecode(nil, bytes.TrimRight(text, "=\r\n")); err != nil {
+		d.complain(pointer, errNotBase64)
+	}
 }

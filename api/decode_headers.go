@@ -3,7 +3,6 @@ package api
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"strconv"
 
 	"spoolgate/internal/message"
@@ -49,7 +48,7 @@ func (d *envelopeDecoder) headerTable(depth int) (message.Table, *headerError) {
 		switch {
 		case fault != nil:
 		case len(name) > maxShortString:
-			fault = &headerError{err: fmt.Errorf("has a name over %d bytes", maxShortString)}
+			fault = &headerError{err: errLongName}
 		case table.Get(name) != nil:
 			fault = &headerError{err: errRepeated}
 		}

@@ -2,19 +2,15 @@ package api
 
 import (
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"time"
 
-	"spoolgate/internal/human"
 	"spoolgate/internal/message"
 )
 
 // envelope is a message as a caller states it, in whichever form.
 type envelope struct {
-	Exchange   string      `name:"exchange"    validate:"shortstr"`
+	Exchange   string      `name:"exchange"`
 	RoutingKey string      `name:"routing_key" validate:"shortstr,required_without=Exchange"`
 	Properties *properties `name:"properties"`
 
@@ -22,6 +18,10 @@ type envelope struct {
 	headers     message.Table
 	body        []byte
 	defaultType string // the content type that the body's form implies
+
+	terms     message.Terms
+	delay     *time.Duration
+	deliverAt *time.Time
 }
 
 type properties struct {
@@ -39,50 +39,28 @@ type properties struct {
 	Timestamp       *int64  `name:"timestamp"        validate:"omitnil,min=0,max=253402300799"`
 }
 
-// setter reads one field into a T.
-type setter[T any] func(*T, scalar) error
-
-// sets returns the setter that reads a value into the field that at finds.
-func sets[T, V any](read func(scalar) (V, error), at func(*T) *V) setter[T] {
-	return func(target *T, v scalar) (err error) {
-		*at(target), err = read(v)
-		return err
-	}
-}
-
-// optional makes a reader for a field whose zero value differs from absence.
-func optional[V any](read func(scalar) (V, error)) func(scalar) (*V, error) {
-	return func(v scalar) (*V, error) {
-		value, err := read(v)
-		if err != nil {
-			return nil, err
-		}
-		return &value, nil
-	}
-}
-
-func notBuilt(*envelope, scalar) error { return errNotBuilt }
-
-var errNotBuilt = errors.New("is not supported by this version of the gateway")
-
-var envelopeFields = map[string]setter[envelope]{
-	"exchange": func(e *envelope, v scalar) (err error) {
-		if e.Exchange, err = v.string(); e.Exchange == "amq.default" {
-			e.Exchange = "" // the broker knows it by no other name
-		}
-		return err
-	},
+var envelopeFields = fields[envelope]{
+	"exchange":    sets(scalar.exchange, func(e *envelope) *string { return &e.Exchange }),
 	"routing_key": sets(scalar.string, func(e *envelope) *string { return &e.RoutingKey }),
 	"mandatory": func(e *envelope, v scalar) error {
 		mandatory, err := v.bool()
 		e.optional = !mandatory
 		return err
 	},
-	"idempotency_key": notBuilt, "ordering_key": notBuilt, "ordering_on_failure": notBuilt,
-	"delay": notBuilt, "deliver_at": notBuilt, "ttl": notBuilt,
+	"idempotency_key": sets(scalar.key, func(e *envelope) *string { return &e.terms.IdempotencyKey }),
+	"ordering_key":    sets(scalar.key, func(e *envelope) *string { return &e.terms.OrderingKey }),
+	"ordering_on_failure": func(e *envelope, v scalar) error {
+		if e.terms.HoldOnFailure = v.text == "hold"; !e.terms.HoldOnFailure && v.text != "release" {
+			return errors.New(`must be "release" or "hold"`)
+		}
+		return nil
+	},
+	"delay":      sets(optional(scalar.delay), func(e *envelope) **time.Duration { return &e.delay }),
+	"deliver_at": sets(optional(scalar.time), func(e *envelope) **time.Time { return &e.deliverAt }),
+	"ttl":        sets(scalar.ttl, func(e *envelope) *time.Duration { return &e.terms.TTL }),
 }
 
-var propertyFields = map[string]setter[properties]{
+var propertyFields = fields[properties]{
 	"content_type":     sets(optional(scalar.string), func(p *properties) **string { return &p.ContentType }),
 	"content_encoding": sets(scalar.string, func(p *properties) *string { return &p.ContentEncoding }),
 	"correlation_id":   sets(scalar.string, func(p *properties) *string { return &p.CorrelationID }),
@@ -95,17 +73,6 @@ var propertyFields = map[string]setter[properties]{
 	"priority":         sets(optional(scalar.int), func(p *properties) **int64 { return &p.Priority }),
 	"expiration":       sets(optional(scalar.intOrDigits), func(p *properties) **int64 { return &p.Expiration }),
 	"timestamp":        sets(optional(scalar.unixTime), func(p *properties) **int64 { return &p.Timestamp }),
-}
-
-var (
-	envelopeNames = slices.Sorted(maps.Keys(envelopeFields))
-	propertyNames = slices.Sorted(maps.Keys(propertyFields))
-)
-
-var errRepeated = errors.New("is given twice")
-
-func errUnknown(name string, known ...[]string) error {
-	return fmt.Errorf("is not known; did you mean %q?", human.Nearest(name, slices.Concat(known...)))
 }
 
 func (e *envelope) properties() *properties {

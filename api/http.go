@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -25,8 +26,8 @@ const (
 )
 
 // Serve answers requests until ctx is done, and then those under way for up
-// to grace. It closes the listener.
-func Serve(ctx context.Context, listener net.Listener, handler http.Handler, grace time.Duration, logger *slog.Logger) error {
+// to grace. It speaks HTTPS unless secure is nil, and closes the listener.
+func Serve(ctx context.Context, listener net.Listener, secure *tls.Config, handler http.Handler, grace time.Duration, logger *slog.Logger) error {
 	server := &http.Server{
 		Handler:        handler,
 		ReadTimeout:    readTimeout,
@@ -35,8 +36,12 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, gra
 		MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog:       slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
 	}
+	listener = netutil.LimitListener(listener, maxConnections)
+	if secure != nil {
+		listener = tls.NewListener(listener, secure)
+	}
 	ended := make(chan error, 1)
-	go func() { ended <- server.Serve(netutil.LimitListener(listener, maxConnections)) }()
+	go func() { ended <- server.Serve(listener) }()
 	select {
 	case err := <-ended:
 		return errors.Join(err, server.Close())

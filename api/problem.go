@@ -1,14 +1,16 @@
 package api
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gin-gonic/gin"
 
+	"spoolgate/internal/cluster"
 	"spoolgate/spool"
 )
 
@@ -20,13 +22,22 @@ type problemCode struct {
 
 var (
 	codeInvalid             = problemCode{"invalid_request", http.StatusBadRequest}
+	codeUnauthorized        = problemCode{"unauthorized", http.StatusUnauthorized}
 	codeForbidden           = problemCode{"forbidden", http.StatusForbidden}
 	codeNotFound            = problemCode{"not_found", http.StatusNotFound}
 	codeMethodNotAllowed    = problemCode{"method_not_allowed", http.StatusMethodNotAllowed}
 	codeTimeout             = problemCode{"request_timeout", http.StatusRequestTimeout}
+	codeConflict            = problemCode{"conflict", http.StatusConflict}
 	codeGone                = problemCode{"gone", http.StatusGone}
 	codeTooLarge            = problemCode{"too_large", http.StatusRequestEntityTooLarge}
 	codeUnsupportedEncoding = problemCode{"unsupported_encoding", http.StatusUnsupportedMediaType}
+	codeKeyReused           = problemCode{"idempotency_conflict", http.StatusUnprocessableEntity}
+	codeRateLimited         = problemCode{"rate_limited", http.StatusTooManyRequests}
+	codeShareExceeded       = problemCode{"share_exceeded", http.StatusTooManyRequests}
+	codeInternal            = problemCode{"internal", http.StatusInternalServerError}
+	codeDraining            = problemCode{"draining", http.StatusServiceUnavailable}
+	codeReplicaUnreachable  = problemCode{"replica_unreachable", http.StatusServiceUnavailable}
+	codeKeyOwnersDiffer     = problemCode{"key_owners_differ", http.StatusServiceUnavailable}
 	codeOverloaded          = problemCode{"overloaded", http.StatusServiceUnavailable}
 	codeSpoolFull           = problemCode{"spool_full", http.StatusServiceUnavailable}
 	codeUnavailable         = problemCode{"unavailable", http.StatusServiceUnavailable}
@@ -40,6 +51,8 @@ type problem struct {
 	Code   string       `json:"code"`
 	Detail string       `json:"detail"`
 	Errors []fieldError `json:"errors,omitempty"`
+
+	retryAfter time.Duration
 }
 
 func (p *problem) Error() string { return p.Detail }
@@ -51,93 +64,73 @@ func newProblem(code problemCode, format string, args ...any) *problem {
 	}
 }
 
-// fieldError says what is wrong with one field or parameter.
-type fieldError struct {
-	Pointer   string `json:"pointer"`
-	Parameter string `json:"parameter,omitempty"`
-	Detail    string `json:"detail"`
-}
-
-// maxFieldErrors bounds the answer to a batch in which every item is wrong.
-const maxFieldErrors = 100
-
-// complaints gathers what is wrong with a request, so that one answer has it all.
-type complaints struct {
-	errors   []fieldError
-	tooLarge bool
-}
-
-func (cs *complaints) add(e fieldError) {
-	if !cs.full() {
-		cs.errors = append(cs.errors, e)
-	}
-}
-
-func (cs *complaints) full() bool { return len(cs.errors) >= maxFieldErrors }
-
-func (cs *complaints) addParameter(name string, err error) {
-	cs.add(fieldError{Pointer: pointerTo(name), Parameter: shorten(name), Detail: err.Error()})
-}
-
-// problem returns nil if there are no complaints.
-func (cs *complaints) problem() error {
-	if len(cs.errors) == 0 {
-		return nil
-	}
-	code := codeInvalid
-	if cs.tooLarge {
-		code = codeTooLarge
-	}
-	return cs.as(code)
-}
-
-func (cs *complaints) as(code problemCode) *problem {
-	first := cs.errors[0]
-	p := newProblem(code, "%s: %s", cmp.Or(first.Parameter, first.Pointer, "the request body"), first.Detail)
-	if more := len(cs.errors) - 1; more > 0 {
-		p.Detail += fmt.Sprintf(" (and %d more)", more)
-	}
-	p.Errors = cs.errors
-	return p
-}
-
-var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
-
-// pointerTo returns one step of a JSON pointer.
-func pointerTo(name string) string { return "/" + pointerEscapes.Replace(shorten(name)) }
-
-// shorten keeps an answer from repeating megabytes of a request.
-func shorten(text string) string {
-	const longest = 300
-	if len(text) > longest {
-		return text[:longest] + "…"
-	}
-	return text
-}
-
+// writeProblem is the one place where errors become answers.
 func (s *Server) writeProblem(c *gin.Context, err error) {
-	p, ok := errors.AsType[*problem](err)
-	if !ok {
-		p = spoolProblem(err)
+	p := s.problemFor(err)
+	isManagement := strings.HasPrefix(c.Request.URL.Path, managementPrefix)
+	switch p.Status {
+	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
+		c.Header("Retry-After", strconv.Itoa(int(p.retryAfter/time.Second)+1))
+	case http.StatusUnauthorized:
+		// Offering Basic everywhere would have a browser prompt over the console.
+		if c.Header("WWW-Authenticate", `Bearer realm="spoolgate"`); isManagement {
+			c.Header("WWW-Authenticate", `Basic realm="spoolgate"`)
+		}
 	}
-	if p.Status == http.StatusServiceUnavailable || p.Status == http.StatusTooManyRequests {
-		c.Header("Retry-After", "1")
+	if isManagement {
+		err = writeJSON(c, p.Status, p.asManagement())
+	} else {
+		err = writeJSONAs(c, p.Status, problemType, p)
 	}
-	if err := writeJSON(c, p.Status, problemType, p); err != nil {
+	if err != nil {
 		s.Logger.Error("cannot encode a problem", "error", err)
 	}
 }
 
-func spoolProblem(err error) *problem {
-	if _, full := errors.AsType[*spool.FullError](err); full {
-		return newProblem(codeSpoolFull, "%v", err)
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+var codesOfErrors = []struct {
+	err  error
+	code problemCode
+}{
+	{spool.ErrNotFound, codeNotFound},
+	{spool.ErrGone, codeGone},
+	{spool.ErrNoBody, codeGone},
+	{spool.ErrInFlight, codeConflict},
+	{spool.ErrSettled, codeConflict},
+	{spool.ErrNotDead, codeConflict},
+	{spool.ErrCorrupt, codeConflict},
+	{spool.ErrTooManyPauses, codeConflict},
+	{spool.ErrDraining, codeDraining},
+}
+
+func (s *Server) problemFor(err error) *problem {
+	if p, ok := errors.AsType[*problem](err); ok {
+		return p
+	}
+	for _, known := range codesOfErrors {
+		if errors.Is(err, known.err) {
+			return newProblem(known.code, "%v", err)
+		}
 	}
 	switch {
-	case errors.Is(err, spool.ErrNotFound):
-		return newProblem(codeNotFound, "%v", err)
-	case errors.Is(err, spool.ErrGone):
-		return newProblem(codeGone, "%v", err)
-	default: // the process is about to exit, and to log why
+	case is[*spool.FullError](err):
+		return newProblem(codeSpoolFull, "%v", err)
+	case is[*spool.ShareError](err):
+		return newProblem(codeShareExceeded, "%v", err)
+	case is[*cluster.UnreachableError](err):
+		return newProblem(codeReplicaUnreachable, "%v", err)
+	case is[*cluster.DisagreementError](err):
+		return newProblem(codeKeyOwnersDiffer, "%v", err)
+	}
+	select {
+	case <-s.Spool.Done(): // the process is about to exit, and to log why
 		return newProblem(codeUnavailable, "the spool has stopped; send the request again once the gateway is back")
+	default:
+		s.Logger.Error("request failed", "error", err)
+		return newProblem(codeInternal, "the request failed; the gateway's log says why")
 	}
 }

@@ -2,146 +2,108 @@ package api
 
 import (
 	"net/http"
+	"slices"
 	"strings"
-
-	"github.com/gin-gonic/gin"
-	"go.opentelemetry.io/otel/codes"
-	"go.opentelemetry.io/otel/trace"
+	"time"
 
 	"spoolgate/internal/message"
-	"spoolgate/internal/tracing"
 	"spoolgate/spool"
 )
 
-// form is one way to state messages in a request.
-type form struct {
-	// read reads the request's body.
-	read func(*requestBody, *gin.Context) error
-	// decode gives emit each message. After an error, none is stored.
-	decode func(data []byte, emit func(*message.Message)) error
-}
-
-func (s *Server) publishEnvelope(c *gin.Context) error {
-	wait, err := readWaiting(c.Request.URL.RawQuery)
+func (s *Server) publishEnvelope(r request) error {
+	wait, err := readWaiting(r.Request.URL.RawQuery)
 	if err != nil {
 		return err
 	}
-	return s.publishOne(c, form{(*requestBody).readJSON, decodeEnvelope}, wait)
+	return s.publishOne(r, form{read: (*requestBody).readJSON, decode: decodeEnvelope}, wait)
 }
 
-func (s *Server) publishRaw(c *gin.Context) error {
-	m, wait, err := decodeRaw(c.Request)
+func (s *Server) publishRaw(r request) error {
+	raw, err := decodeRaw(r.Request)
 	if err != nil {
 		return err
 	}
-	return s.publishOne(c, form{
-		read: func(b *requestBody, c *gin.Context) error { return b.read(c, maxBodyBytes) },
-		decode: func(data []byte, emit func(*message.Message)) error {
-			m.Body = data
-			emit(&m)
-			m.Body = nil
-			return nil
-		},
-	}, wait)
+	return s.publishOne(r, form{read: (*requestBody).readMessage, decode: raw.emitWith}, raw.waiting)
 }
 
-func (s *Server) publishOne(c *gin.Context, f form, wait waiting) error {
-	ids, err := s.accept(c, f)
-	if err != nil {
+func (s *Server) publishOne(r request, f form, wait waiting) error {
+	receipts, err := s.accept(r, f)
+	if receipts == nil {
 		return err
 	}
-	location := "/v1/messages/" + ids[0].String()
-	c.Writer.Header()["Location"] = []string{location}
-	if statuses := s.awaitFinal(c, wait, ids); statuses != nil {
-		return writeJSON(c, http.StatusOK, jsonType, &statuses[0])
+	r.Writer.Header()["Location"] = []string{"/v1/messages/" + receipts[0].ID.String()}
+	if statuses := s.awaitFinal(r, wait.duration, receipts); statuses != nil {
+		return writeJSON(r.Context, wait.httpStatus(statuses), &statuses[0])
 	}
-	writeBody(c, http.StatusAccepted, jsonType, append(appendAccepted(make([]byte, 0, acceptedSize), ids[0]), '\n'))
+	writeBody(r.Context, http.StatusAccepted, jsonType, append(appendReceipt(make([]byte, 0, receiptSize), receipts[0]), '\n'))
 	return nil
 }
 
-func (s *Server) publishBatch(c *gin.Context) error {
-	wait, err := readWaiting(c.Request.URL.RawQuery)
+func (s *Server) publishBatch(r request) error {
+	wait, err := readWaiting(r.Request.URL.RawQuery)
 	if err != nil {
 		return err
 	}
-	f := form{(*requestBody).readJSON, decodeArray}
-	if strings.EqualFold(c.ContentType(), "application/x-ndjson") {
+	f := form{read: (*requestBody).readJSON, decode: decodeArray, isBatch: true}
+	if strings.EqualFold(r.ContentType(), "application/x-ndjson") {
 		f.decode = decodeLines
 	}
-	ids, err := s.accept(c, f)
-	if err != nil {
+	receipts, err := s.accept(r, f)
+	if receipts == nil {
 		return err
 	}
-	if statuses := s.awaitFinal(c, wait, ids); statuses != nil {
-		return writeJSON(c, http.StatusOK, jsonType, &statusList{statuses})
+	if statuses := s.awaitFinal(r, wait.duration, receipts); statuses != nil {
+		return writeJSON(r.Context, wait.httpStatus(statuses), &statusList[status]{statuses})
 	}
-	body := append(make([]byte, 0, (len(ids)+1)*acceptedSize), `{"messages":[`...)
-	for _, id := range ids {
-		body = append(appendAccepted(body, id), ',')
+	body := append(make([]byte, 0, (len(receipts)+1)*receiptSize), `{"messages":[`...)
+	for _, receipt := range receipts {
+		body = append(appendReceipt(body, receipt), ',')
 	}
-	writeBody(c, http.StatusAccepted, jsonType, append(body[:len(body)-1], "]}\n"...))
+	writeBody(r.Context, http.StatusAccepted, jsonType, append(body[:len(body)-1], "]}\n"...))
 	return nil
 }
 
-const acceptedSize = len(`{"id":"00000000-0000-0000-0000-000000000000","status":"pending"},`)
+const receiptSize = len(`{"id":"00000000-0000-0000-0000-000000000000","status":"pending"},`)
 
-func appendAccepted(buf []byte, id message.ID) []byte {
-	return append(append(append(buf, `{"id":"`...), id.String()...), `","status":"pending"}`...)
+// appendReceipt writes JSON by hand, since every message has one and none of
+// it needs escaping.
+func appendReceipt(buf []byte, receipt spool.Receipt) []byte {
+	buf = append(append(buf, `{"id":"`...), receipt.ID.String()...)
+	buf = append(append(buf, `","status":"`...), receipt.State...)
+	if receipt.Duplicate {
+		return append(buf, `","duplicate":true}`...)
+	}
+	return append(buf, `"}`...)
 }
 
-// accept is the one path from a request to the spool. It returns once the
-// messages are on disk.
-func (s *Server) accept(c *gin.Context, f form) (ids []message.ID, err error) {
-	span, saved := s.startSpan(c)
-	defer func() {
-		if err != nil {
-			span.SetStatus(codes.Error, "refused")
-		}
-		span.End()
-	}()
-	if c.GetHeader("Idempotency-Key") != "" {
-		var cs complaints
-		cs.addParameter("Idempotency-Key", errNotBuilt)
-		return nil, cs.problem()
+// awaitFinal returns the statuses of accepted messages if all are final within
+// the wait, and otherwise nil. No error matters: they are accepted regardless.
+func (s *Server) awaitFinal(r request, wait time.Duration, receipts []spool.Receipt) []status {
+	if wait == 0 {
+		return nil
 	}
-
-	body := requestBody{memory: s.memory}
-	defer body.release()
-	if err := f.read(&body, c); err != nil {
-		return nil, err
-	}
-	batch := spool.NewBatch(len(body.data))
-	defer batch.Release()
-	err = f.decode(body.data, func(m *message.Message) {
-		m.Trace = saved
-		batch.Add(m)
-	})
-	if err != nil {
-		return nil, err
-	}
-	body.dropData()
-	if err := s.Spool.Accept(batch); err != nil {
-		return nil, err
-	}
-	ids = make([]message.ID, batch.Len())
+	ids := make([]message.ID, len(receipts))
 	for i := range ids {
-		ids[i] = batch.ID(i)
+		ids[i] = receipts[i].ID
 	}
-	return ids, nil
+	lookups, err := s.lookUp(r, wait, ids...)
+	if err != nil {
+		return nil
+	}
+	statuses := make([]status, len(lookups))
+	for i := range lookups {
+		if lookups[i].Err != nil || lookups[i].State == message.Pending {
+			return nil
+		}
+		statuses[i] = present(&lookups[i].Status)
+		statuses[i].Duplicate = receipts[i].Duplicate
+	}
+	return statuses
 }
 
-var serverSpan = []trace.SpanStartOption{trace.WithSpanKind(trace.SpanKindServer)}
-
-// startSpan continues the caller's trace, and returns what messages carry of it.
-func (s *Server) startSpan(c *gin.Context) (trace.Span, message.Trace) {
-	caller := message.Trace{Parent: c.GetHeader("Traceparent")}
-	// The recommendation lets a longer state go, and each message stores a copy.
-	if state := c.GetHeader("Tracestate"); len(state) <= 512 {
-		caller.State = state
+func (w waiting) httpStatus(final []status) int {
+	if w.requireAcked && slices.ContainsFunc(final, func(st status) bool { return st.Status != message.Acked }) {
+		return http.StatusBadGateway
 	}
-	ctx, span := s.Tracer.Start(tracing.Resume(c.Request.Context(), caller), c.FullPath(), serverSpan...)
-	if span.IsRecording() {
-		span.SetName(c.Request.Method + " " + c.FullPath())
-	}
-	return span, tracing.Save(ctx)
+	return http.StatusOK
 }

@@ -2,15 +2,12 @@ package api
 
 import (
 	"errors"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 )
-
-const maxWait = time.Minute
 
 // readQuery has read take each parameter, in order. Unlike url.ParseQuery it
 // names the parameter that is malformed, and keeps a raw semicolon.
@@ -39,31 +36,65 @@ func (cs *complaints) readQuery(query string, read func(name string, value scala
 	}
 }
 
-// waiting is how long a request wants to wait for its messages to settle.
-type waiting struct {
-	duration time.Duration
-}
-
-var waitingNames = []string{"wait"}
-
-// read takes a parameter, which is unknown unless it is its own or among others.
-func (w *waiting) read(name string, value scalar, others ...[]string) (err error) {
-	switch name {
-	case "wait":
-		if w.duration, err = value.duration(); w.duration > maxWait {
-			return fmt.Errorf("must be at most %.0fs", maxWait.Seconds())
-		}
-		return err
-	case "require", "copy_headers":
-		return errNotBuilt
-	default:
-		return errUnknown(name, append(others, waitingNames)...)
-	}
-}
-
-// readWaiting reads a query that may have nothing else in it.
-func readWaiting(query string) (w waiting, err error) {
+func decodeQuery[T any](query string, target *T, fs fields[T]) error {
 	var cs complaints
-	cs.readQuery(query, func(name string, value scalar) error { return w.read(name, value) })
-	return w, cs.problem()
+	cs.readQuery(query, func(name string, value scalar) error {
+		if set := fs[name]; set != nil {
+			return set(target, value)
+		}
+		return errUnknown(name, fs.names())
+	})
+	return cs.problem()
+}
+
+// readParameters refuses any parameter that is not among fs. A filter that is
+// silently ignored would widen what a request does.
+func readParameters[T any](r request, target *T, fs fields[T]) error {
+	if r.Request.URL.RawQuery == "" {
+		return nil
+	}
+	return decodeQuery(r.Request.URL.RawQuery, target, fs)
+}
+
+// readOnlyReplica allows just the parameter that has already found the replica.
+func readOnlyReplica(r request) error {
+	return readParameters(r, &struct{}{}, fields[struct{}]{"replica": ignored[struct{}]})
+}
+
+func readNoParameters(r request) error { return readParameters(r, &struct{}{}, nil) }
+
+func ignored[T any](*T, scalar) error { return nil }
+
+// waiting is how a publish wants to wait for its messages to settle.
+type waiting struct {
+	duration     time.Duration
+	requireAcked bool
+}
+
+var waitingFields = fields[waiting]{
+	"wait": sets(scalar.wait, func(w *waiting) *time.Duration { return &w.duration }),
+	"require": func(w *waiting, v scalar) error {
+		if w.requireAcked = v.text == "acked"; !w.requireAcked {
+			return errors.New(`must be "acked"`)
+		}
+		return nil
+	},
+}
+
+func (w waiting) check() error {
+	if w.requireAcked && w.duration == 0 {
+		return parameterProblem("require", errors.New("needs a wait, such as wait=5s"))
+	}
+	return nil
+}
+
+func readWaiting(query string) (waiting, error) {
+	if query == "" {
+		return waiting{}, nil
+	}
+	var w waiting
+	if err := decodeQuery(query, &w, waitingFields); err != nil {
+		return w, err
+	}
+	return w, w.check()
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"spoolgate/internal/human"
+	"spoolgate/internal/message"
 )
 
 // scalar is a field's value from JSON or from a query string, so that both
@@ -73,4 +74,67 @@ func (v scalar) unixTime() (int64, error) {
 	return 0, errors.New("must be whole Unix seconds or an RFC 3339 time such as 2030-01-02T15:04:05Z")
 }
 
+func (v scalar) time() (time.Time, error) {
+	t, err := time.Parse(time.RFC3339, v.text)
+	if err != nil {
+		return t, errors.New("must be an RFC 3339 time such as 2030-01-02T15:04:05Z; in a query, write + as %2B")
+	}
+	return t, nil
+}
+
 func (v scalar) duration() (time.Duration, error) { return human.ParseDuration(v.text) }
+
+func (v scalar) durationUpTo(limit time.Duration, words string) (time.Duration, error) {
+	d, err := v.duration()
+	if d > limit {
+		return 0, errors.New("must be at most " + words)
+	}
+	return d, err
+}
+
+const (
+	maxWait  = time.Minute
+	maxDelay = 365 * 24 * time.Hour
+	maxTTL   = 10 * maxDelay // RabbitMQ's own limit on an expiration
+)
+
+func (v scalar) wait() (time.Duration, error)  { return v.durationUpTo(maxWait, "60s") }
+func (v scalar) delay() (time.Duration, error) { return v.durationUpTo(maxDelay, "365d") }
+
+func (v scalar) ttl() (time.Duration, error) {
+	d, err := v.durationUpTo(maxTTL, "3650d")
+	if err == nil && d < time.Millisecond {
+		err = errors.New("must be at least 1ms")
+	}
+	return d, err
+}
+
+func (v scalar) positive() (int64, error) {
+	n, err := v.int()
+	if err == nil && n < 1 {
+		err = errors.New("must be at least 1")
+	}
+	return n, err
+}
+
+func (v scalar) shortString() (string, error) {
+	text, err := v.string()
+	if err == nil && !isShortString(text) {
+		err = errShortString
+	}
+	return text, err
+}
+
+// key refuses the empty string, which is most often a variable that was not set.
+func (v scalar) key() (string, error) {
+	text, err := v.shortString()
+	if err == nil && text == "" {
+		err = errors.New("must not be empty; leave it out, or set it to null")
+	}
+	return text, err
+}
+
+func (v scalar) exchange() (string, error) {
+	name, err := v.shortString()
+	return message.CanonicalExchange(name), err
+}

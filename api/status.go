@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/gin-gonic/gin"
-
 	"spoolgate/internal/message"
 	"spoolgate/spool"
 )
@@ -14,11 +12,15 @@ import (
 type status struct {
 	ID              string        `json:"id"`
 	Status          message.State `json:"status"`
+	Duplicate       bool          `json:"duplicate,omitzero"`
 	Exchange        string        `json:"exchange"`
 	RoutingKey      string        `json:"routing_key"`
+	Caller          string        `json:"caller,omitzero"`
+	IdempotencyKey  string        `json:"idempotency_key,omitzero"`
 	Attempts        int           `json:"attempts"`
 	MaybeDuplicated bool          `json:"maybe_duplicated"`
 	AcceptedAt      time.Time     `json:"accepted_at"`
+	DeliverAt       time.Time     `json:"deliver_at,omitzero"`
 	SettledAt       time.Time     `json:"settled_at,omitzero"`
 	Reason          reason        `json:"reason,omitzero"`
 }
@@ -30,71 +32,76 @@ type reason struct {
 	Hint     string             `json:"hint,omitzero"`
 }
 
-type statusList struct {
-	Messages []status `json:"messages"`
+type statusList[T any] struct {
+	Messages []T `json:"messages"`
 }
 
-func (s *Server) present(st *message.Status) status {
-	why := st.Reason
-	if st.State == message.Pending {
-		if obstacle := s.Brokers.Obstacle(); obstacle.Code != "" {
-			why = obstacle
-		}
-	}
+func presentReason(why message.Reason) reason {
+	return reason{why.Code, why.AMQPCode, why.Text, why.Hint()}
+}
+
+func present(st *message.Status) status {
 	return status{
 		ID: st.ID.String(), Status: st.State, Exchange: st.Exchange, RoutingKey: st.RoutingKey,
+		Caller: st.Caller, IdempotencyKey: st.IdempotencyKey,
 		Attempts: st.Attempts, MaybeDuplicated: st.MaybeDuplicated,
-		AcceptedAt: st.AcceptedAt.UTC(), SettledAt: st.SettledAt.UTC(),
-		Reason: reason{why.Code, why.AMQPCode, why.Text, why.Hint()},
+		AcceptedAt: st.AcceptedAt.UTC(), DeliverAt: st.DeliverAt.UTC(), SettledAt: st.SettledAt.UTC(),
+		Reason: presentReason(st.Reason),
 	}
 }
 
-func (s *Server) getStatus(c *gin.Context) error {
-	wait, err := readWaiting(c.Request.URL.RawQuery)
+func (s *Server) getStatus(r request) error {
+	var wait time.Duration
+	if err := readParameters(r, &wait, waitOnly); err != nil {
+		return err
+	}
+	// Waiting first would tell another caller, by the time taken, that it exists.
+	st, err := s.ownStatus(r, 0)
+	if err == nil && st.State == message.Pending && wait > 0 {
+		st, err = s.ownStatus(r, wait)
+	}
 	if err != nil {
 		return err
 	}
-	id, err := message.ParseID(c.Param("id"))
-	if err != nil {
-		return spool.ErrNotFound
-	}
-	lookups, err := s.lookUp(c, wait, id)
-	if err != nil {
-		return err
-	}
-	if lookups[0].Err != nil {
-		return lookups[0].Err
-	}
-	found := s.present(&lookups[0].Status)
-	return writeJSON(c, http.StatusOK, jsonType, &found)
+	return writeJSON(r.Context, http.StatusOK, new(present(st)))
 }
 
-func (s *Server) lookUp(c *gin.Context, wait waiting, ids ...message.ID) ([]spool.Lookup, error) {
-	if wait.duration == 0 {
+var waitOnly = fields[time.Duration]{"wait": sets(scalar.wait, func(d *time.Duration) *time.Duration { return d })}
+
+// ownStatus returns the status of the message in the path, if the caller sees it.
+func (s *Server) ownStatus(r request, wait time.Duration) (*message.Status, error) {
+	id, err := message.ParseID(r.Param("id"))
+	if err != nil {
+		return nil, spool.ErrNotFound
+	}
+	lookups, err := s.lookUp(r, wait, id)
+	switch {
+	case err != nil:
+		return nil, err
+	case lookups[0].Err != nil:
+		return nil, lookups[0].Err
+	case !r.caller.Sees(lookups[0].Caller):
+		return nil, spool.ErrNotFound
+	default:
+		return &lookups[0].Status, nil
+	}
+}
+
+func (s *Server) lookUp(r request, wait time.Duration, ids ...message.ID) ([]spool.Lookup, error) {
+	if wait == 0 {
 		return s.Spool.Statuses(ids...)
 	}
-	ctx, cancel := context.WithTimeout(c.Request.Context(), wait.duration)
+	ctx, cancel := s.waitContext(r, wait)
 	defer cancel()
-	defer context.AfterFunc(s.serving, cancel)()
 	return s.Spool.Await(ctx, ids...)
 }
 
-// awaitFinal returns the statuses of accepted messages if all are final within
-// the wait, and otherwise nil. No error matters: they are accepted regardless.
-func (s *Server) awaitFinal(c *gin.Context, wait waiting, ids []message.ID) []status {
-	if wait.duration == 0 {
-		return nil
+// waitContext ends after wait, or sooner if the client leaves or the gateway stops.
+func (s *Server) waitContext(r request, wait time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(r.Request.Context(), wait)
+	stop := context.AfterFunc(s.serving, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
 	}
-	lookups, err := s.lookUp(c, wait, ids...)
-	if err != nil {
-		return nil
-	}
-	statuses := make([]status, len(lookups))
-	for i := range lookups {
-		if lookups[i].Err != nil || lookups[i].State == message.Pending {
-			return nil
-		}
-		statuses[i] = s.present(&lookups[i].Status)
-	}
-	return statuses
 }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-playground/validator/v10"
@@ -24,11 +25,13 @@ const (
 )
 
 var (
-	errShortString  = fmt.Errorf("must be valid UTF-8 of at most %d bytes", maxShortString)
-	errHeaderSize   = fmt.Errorf("headers and properties must take at most %d KiB, encoded", maxHeaderSize>>10)
-	errHeaderDepth  = fmt.Errorf("headers must be nested at most %d deep", maxHeaderDepth)
-	errHeaderValues = fmt.Errorf("headers must hold at most %d values", maxHeaderValues)
-	errBodySize     = fmt.Errorf("is over the limit of %d MiB", maxBodyBytes>>20)
+	errShortString     = fmt.Errorf("must be valid UTF-8 of at most %d bytes", maxShortString)
+	errLongName        = fmt.Errorf("has a name over %d bytes", maxShortString)
+	errNeedsRoutingKey = errors.New("is required for the default exchange, where it names the queue")
+	errHeaderSize      = fmt.Errorf("headers and properties must take at most %d KiB, encoded", maxHeaderSize>>10)
+	errHeaderDepth     = fmt.Errorf("headers must be nested at most %d deep", maxHeaderDepth)
+	errHeaderValues    = fmt.Errorf("headers must hold at most %d values", maxHeaderValues)
+	errBodySize        = fmt.Errorf("is over the limit of %d MiB", maxBodyBytes>>20)
 )
 
 func isShortString(s string) bool { return len(s) <= maxShortString && utf8.ValidString(s) }
@@ -47,9 +50,9 @@ var validate = func() *validator.Validate {
 // complain takes the JSON pointer of a field within its envelope.
 type complain func(pointer string, err error)
 
-// validated returns the envelope's message, which is usable only if nothing
+// validated returns the envelope's message and terms, which are usable only if nothing
 // was complained of.
-func (e *envelope) validated(complain complain) message.Message {
+func (e *envelope) validated(complain complain) (message.Message, message.Terms) {
 	failures, _ := errors.AsType[validator.ValidationErrors](validate.Struct(e))
 	for _, failure := range failures {
 		_, path, _ := strings.Cut(failure.Namespace(), ".")
@@ -64,7 +67,31 @@ func (e *envelope) validated(complain complain) message.Message {
 	if len(e.headers) > 0 && m.HeaderSize() > maxHeaderSize {
 		complain("/headers", errHeaderSize)
 	}
-	return m
+	return m, e.validatedTerms(complain)
+}
+
+func (e *envelope) validatedTerms(complain complain) message.Terms {
+	terms := e.terms
+	switch {
+	case e.delay != nil && e.deliverAt != nil:
+		complain("/deliver_at", errors.New("cannot be given together with delay"))
+	case e.delay != nil && *e.delay > 0:
+		terms.DeliverAt = time.Now().Add(*e.delay)
+	case e.deliverAt != nil && time.Until(*e.deliverAt) > maxDelay:
+		complain("/deliver_at", errors.New("must be at most 365 days away"))
+	case e.deliverAt != nil:
+		terms.DeliverAt = *e.deliverAt
+	}
+	if terms.OrderingKey != "" && !terms.DeliverAt.IsZero() {
+		complain("/ordering_key", errors.New("cannot be given together with delay or deliver_at"))
+	}
+	if terms.OrderingKey == "" && terms.HoldOnFailure {
+		complain("/ordering_on_failure", errors.New("needs an ordering_key"))
+	}
+	if terms.TTL != 0 && e.Properties != nil && e.Properties.Expiration != nil {
+		complain("/ttl", errors.New("cannot be given together with the expiration property"))
+	}
+	return terms
 }
 
 func explain(failure validator.FieldError) error {
@@ -72,7 +99,7 @@ func explain(failure validator.FieldError) error {
 	case "shortstr":
 		return errShortString
 	case "required_without":
-		return errors.New("is required for the default exchange, where it names the queue")
+		return errNeedsRoutingKey
 	case "ne":
 		return errors.New("cannot be " + failure.Param() + ", which works only for a consumer on the publisher's own channel")
 	case "min":

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,12 +16,16 @@ type Address struct {
 	url      string
 	hostPort string
 	vhost    string
+	secure   bool
 }
 
 func (a Address) String() string { return a.hostPort }
 
 // VHost is the virtual host that the URL names.
 func (a Address) VHost() string { return a.vhost }
+
+// Secure reports whether the URL is amqps.
+func (a Address) Secure() bool { return a.secure }
 
 // ParseAddresses reads one or more URLs that all name the same vhost.
 func ParseAddresses(urls []string) ([]Address, error) {
@@ -37,11 +42,21 @@ func ParseAddresses(urls []string) ([]Address, error) {
 			return nil, fmt.Errorf("URL %d is not of the form amqp[s]://user:password@host:port/vhost; "+
 				"percent-encode any of @ / ? # %% , and spaces in the password or vhost", i+1)
 		}
-		addresses[i] = Address{url, net.JoinHostPort(uri.Host, strconv.Itoa(uri.Port)), uri.Vhost}
+		addresses[i] = Address{url, net.JoinHostPort(uri.Host, strconv.Itoa(uri.Port)), uri.Vhost, uri.Scheme == "amqps"}
 		if uri.Vhost != addresses[0].vhost {
 			return nil, fmt.Errorf("URL %d names vhost %q and URL 1 names %q, but a gateway serves one vhost",
 				i+1, uri.Vhost, addresses[0].vhost)
 		}
 	}
 	return addresses, nil
+}
+
+// Hosts returns each host and port among the addresses, once.
+func Hosts(addresses []Address) (hosts []string) {
+	for _, a := range addresses {
+		if !slices.Contains(hosts, a.hostPort) {
+			hosts = append(hosts, a.hostPort)
+		}
+	}
+	return hosts
 }

@@ -14,43 +14,24 @@ import (
 	"spoolgate/internal/message"
 )
 
-// State is whether an address takes messages.
-type State string
-
-// The states of an address.
-const (
-	Connected State = "connected"
-	Blocked   State = "blocked" // by a memory or disk alarm
-	Down      State = "down"
-)
-
-// Status describes one address.
-type Status struct {
-	Address Address
-	State   State
-	Since   time.Time
-	Links   int
-	Reason  message.Reason // zero while connected
-}
-
 // endpoint is one address and its open links.
 type endpoint struct {
 	pool    *Pool
-	address Address
+	address string // host and port
 	vetted  vetted
 
 	mu      sync.Mutex
 	links   map[*Link]amqp.Blocking
 	failure message.Reason // of the last dial or link
 
-	status  atomic.Pointer[Status]
+	status  atomic.Pointer[message.Broker]
 	blocked atomic.Bool
 }
 
-func newEndpoint(pool *Pool, address Address) *endpoint {
+func newEndpoint(pool *Pool, address string) *endpoint {
 	e := &endpoint{pool: pool, address: address, links: map[*Link]amqp.Blocking{}}
 	e.failure = message.Reason{Code: message.BrokerUnreachable, Text: "not connected yet"}
-	e.status.Store(&Status{Address: address, State: Down, Since: time.Now(), Reason: e.failure})
+	e.status.Store(&message.Broker{Address: address, State: message.Down, Since: time.Now(), Reason: e.failure})
 	return e
 }
 
@@ -119,20 +100,20 @@ func (e *endpoint) update(change func()) {
 	change()
 
 	old := e.status.Load()
-	status := Status{Address: e.address, State: Connected, Since: old.Since, Links: len(e.links)}
+	status := message.Broker{Address: e.address, State: message.Connected, Since: old.Since, Links: len(e.links)}
 	if len(e.links) == 0 {
-		status.State, status.Reason = Down, e.failure
+		status.State, status.Reason = message.Down, e.failure
 	}
 	for _, block := range e.links {
 		if block.Active {
-			status.State, status.Reason = Blocked, message.Reason{Code: message.BrokerBlocked, Text: block.Reason}
+			status.State, status.Reason = message.Blocked, message.Reason{Code: message.BrokerBlocked, Text: block.Reason}
 		}
 	}
 	if status.State != old.State {
 		status.Since = time.Now()
 	}
 	e.status.Store(&status)
-	e.blocked.Store(status.State == Blocked)
+	e.blocked.Store(status.State == message.Blocked)
 
 	if status.State != old.State || !sameTrouble(status.Reason, old.Reason) {
 		e.log(&status)
@@ -155,10 +136,10 @@ func sameTrouble(a, b message.Reason) bool {
 	return strings.Map(noDigits, a.Text) == strings.Map(noDigits, b.Text)
 }
 
-func (e *endpoint) log(status *Status) {
-	logger := e.pool.options.Logger.With("address", e.address.String())
+func (e *endpoint) log(status *message.Broker) {
+	logger := e.pool.options.Logger.With("address", e.address)
 	switch {
-	case status.State == Connected:
+	case status.State == message.Connected:
 		logger.Info("broker connected")
 	case status.Reason.Text != closedByGateway:
 		logger.Warn("broker unavailable", "state", status.State, "error", status.Reason.Text, "hint", status.Reason.Hint())

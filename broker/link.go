@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -40,10 +41,14 @@ func dial(ctx context.Context, e *endpoint) (*Link, error) {
 	properties := amqp.NewConnectionProperties()
 	properties.SetClientConnectionName(e.pool.options.ClientName)
 
+	credentials := e.pool.credentials.Load()
+	own := slices.IndexFunc(credentials.Addresses, func(a Address) bool { return a.hostPort == e.address })
+
 	var err error
-	l.conn, err = amqp.DialConfig(e.address.url, amqp.Config{
-		Heartbeat:  e.pool.options.Heartbeat,
-		Properties: properties,
+	l.conn, err = amqp.DialConfig(credentials.Addresses[own].url, amqp.Config{
+		TLSClientConfig: credentials.TLS.Clone(), // the library writes the server's name into it
+		Heartbeat:       e.pool.options.Heartbeat,
+		Properties:      properties,
 		Dial: func(network, address string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, network, address)
 			if err != nil {

@@ -6,6 +6,8 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
+
+	"spoolgate/internal/message"
 )
 
 func (p *Pool) observe(meter metric.Meter) error {
@@ -15,9 +17,9 @@ func (p *Pool) observe(meter metric.Meter) error {
 		metric.WithDescription("Open connections to a broker address."))
 	_, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 		for _, status := range p.Statuses() {
-			address := attribute.Stringer("address", status.Address)
+			address := attribute.String("address", status.Address)
 			o.ObserveInt64(links, int64(status.Links), metric.WithAttributes(address))
-			for _, state := range [...]State{Connected, Blocked, Down} {
+			for _, state := range [...]message.BrokerState{message.Connected, message.Blocked, message.Down} {
 				var current int64
 				if state == status.State {
 					current = 1

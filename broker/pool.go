@@ -4,8 +4,10 @@ package broker
 
 import (
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/metric"
@@ -22,29 +24,41 @@ const (
 
 // Options say how to reach the brokers.
 type Options struct {
-	Addresses  []Address
 	Heartbeat  time.Duration
 	ClientName string // shown in the broker's list of connections
 	Logger     *slog.Logger
 	Meter      metric.Meter
 }
 
+// Credentials are what a dial needs, and a reload may replace.
+type Credentials struct {
+	Addresses []Address
+	// TLS is for amqps. If nil, the URL's own parameters and the system's roots apply.
+	TLS *tls.Config
+}
+
 // Pool dials links, and replaces those that are closed or retired.
 type Pool struct {
-	options   Options
-	endpoints []*endpoint
-	links     chan *Link
-	changed   chan struct{}
+	options     Options
+	credentials atomic.Pointer[Credentials]
+	endpoints   []*endpoint
+	links       chan *Link
+	changed     chan struct{}
 }
 
 // NewPool returns a pool that dials once it is run.
-func NewPool(options Options) (*Pool, error) {
+func NewPool(credentials *Credentials, options Options) (*Pool, error) {
 	p := &Pool{options: options, links: make(chan *Link), changed: make(chan struct{}, 1)}
-	for _, address := range options.Addresses {
-		p.endpoints = append(p.endpoints, newEndpoint(p, address))
+	p.credentials.Store(credentials)
+	for _, host := range Hosts(credentials.Addresses) {
+		p.endpoints = append(p.endpoints, newEndpoint(p, host))
 	}
 	return p, p.observe(options.Meter)
 }
+
+// Reload sets the credentials for later dials. They must be for the same Hosts.
+// Open links stay open, since the broker checks a login only once.
+func (p *Pool) Reload(credentials *Credentials) { p.credentials.Store(credentials) }
 
 // Run dials until ctx is done.
 func (p *Pool) Run(ctx context.Context) {
@@ -63,8 +77,8 @@ func (p *Pool) Links() <-chan *Link { return p.links }
 func (p *Pool) Changed() <-chan struct{} { return p.changed }
 
 // Statuses describes each address.
-func (p *Pool) Statuses() []Status {
-	statuses := make([]Status, len(p.endpoints))
+func (p *Pool) Statuses() []message.Broker {
+	statuses := make([]message.Broker, len(p.endpoints))
 	for i, e := range p.endpoints {
 		statuses[i] = *e.status.Load()
 	}
@@ -75,11 +89,11 @@ func (p *Pool) Statuses() []Status {
 func (p *Pool) Obstacle() (obstacle message.Reason) {
 	for _, e := range p.endpoints {
 		switch status := e.status.Load(); {
-		case status.State == Connected:
+		case status.State == message.Connected:
 			return message.Reason{}
-		case status.State == Blocked || obstacle.Code == "":
+		case status.State == message.Blocked || obstacle.Code == "":
 			obstacle = status.Reason
-			obstacle.Text = status.Address.String() + ": " + obstacle.Text
+			obstacle.Text = status.Address + ": " + obstacle.Text
 		}
 	}
 	return obstacle

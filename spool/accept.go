@@ -1,68 +1,41 @@
 package spool
 
 import (
-	"sync"
+	"errors"
+	"fmt"
 
 	"spoolgate/internal/message"
 )
 
-// Batch is messages that are stored together or not at all. It holds them
-// encoded, so the caller's buffers are free as soon as Add returns.
-type Batch struct {
-	records []byte
-	items   []item
-	refusal error
-	done    chan error
+// ErrDraining refuses new messages while the spool is being emptied.
+var ErrDraining = errors.New("the gateway is draining, and takes no new messages")
+
+// ConflictError refuses a batch that reuses idempotency keys for other messages.
+type ConflictError struct {
+	Conflicts []Conflict
 }
 
-type item struct {
-	message.Destination
-	size     int
-	checksum uint32
-	id       message.ID
+// Conflict is one such message.
+type Conflict struct {
+	Index int
+	// FirstID has the key, unless it is zero and the batch's FirstIndex does.
+	FirstID    message.ID
+	FirstIndex int
 }
 
-var batches = sync.Pool{New: func() any { return &Batch{done: make(chan error, 1)} }}
-
-// NewBatch returns an empty batch with room for about size bytes of messages.
-func NewBatch(size int) *Batch {
-	b := batches.Get().(*Batch)
-	const recordOverhead = 64
-	if size += recordOverhead; size > cap(b.records) {
-		b.records = make([]byte, 0, size)
-	}
-	return b
+func (e *ConflictError) Error() string {
+	return fmt.Sprintf("%d idempotency keys were first used with another destination or body", len(e.Conflicts))
 }
 
-// Add appends a copy of m.
-func (b *Batch) Add(m *message.Message) {
-	start := len(b.records)
-	b.records = appendRecord(b.records, m)
-	record := b.records[start:]
-	b.items = append(b.items, item{Destination: m.Destination, size: len(record), checksum: checksum(record)})
-}
-
-// Len is the number of messages added.
-func (b *Batch) Len() int { return len(b.items) }
-
-// ID returns the ith message's ID, once the batch is accepted.
-func (b *Batch) ID(i int) message.ID { return b.items[i].id }
-
-// Release gives the batch up for reuse.
-func (b *Batch) Release() {
-	const largestReused = 128 << 10
-	if cap(b.records) <= largestReused && cap(b.items) <= 1024 {
-		clear(b.items)
-		b.records, b.items, b.refusal = b.records[:0], b.items[:0], nil
-		batches.Put(b)
-	}
-}
-
-// Accept stores a batch, and returns nil only once it is synced to disk. After
-// a *FullError nothing was stored. After any other error it may have been.
+// Accept stores a batch, and returns nil only once it is synced to disk. If
+// the spool has stopped, the batch may have been stored. After any other error
+// nothing was.
 //
 // There is no context, because a commit that has begun cannot be called off.
 func (s *Spool) Accept(b *Batch) error {
+	if b.Refusal != nil && b.keyed < len(b.items) {
+		return b.Refusal
+	}
 	select {
 	case s.batches <- b:
 	case <-s.done:
@@ -77,43 +50,125 @@ func (s *Spool) Accept(b *Batch) error {
 	}
 }
 
-// diskBytes estimates what storing the batch takes.
-func (b *Batch) diskBytes() int64 {
-	const rowBytes = 16
-	size := len(b.records) + rowBytes*len(b.items)
-	for i := range b.items {
-		if i == 0 || b.items[i].Destination != b.items[i-1].Destination {
-			size += len(b.items[i].Exchange) + len(b.items[i].RoutingKey)
-		}
-	}
-	return int64(size)
-}
-
 func (t *txn) accept(batch *Batch) {
-	if batch.refusal == nil {
-		batch.refusal = t.space.admit(batch.diskBytes(), t.totals.usage)
-	}
-	if batch.refusal != nil {
+	if batch.refusal = t.findRepeats(batch); batch.refusal != nil {
 		return
 	}
+	if batch.refusal = t.admit(batch); batch.refusal != nil {
+		return
+	}
+	t.storeNew(batch, func(sequence uint64, r *row, it *item) {
+		r.acceptedAt = t.now
+		if r.terms != nil && r.terms.dueAt <= t.now {
+			r.terms.dueAt = 0
+		}
+		t.schedule(sequence, r)
+		if r.keyed() {
+			t.setKey(it.key, sequence)
+		}
+	})
+}
+
+// schedule makes a new row pending.
+func (t *txn) schedule(sequence uint64, r *row) {
+	if t.enter(sequence, r, queued); r.stage == queued && r.dueAt() > t.now {
+		r.stage, r.at = scheduled, r.dueAt()
+	}
+}
+
+// findRepeats marks the items whose idempotency keys are in use. It is the
+// writer's job because only the writer sees what this commit has accepted.
+func (t *txn) findRepeats(batch *Batch) error {
+	if batch.keyed == 0 {
+		return nil
+	}
+	var conflicts []Conflict
+	firsts := make(map[keyHash]int)
+	for i := range batch.items {
+		it := &batch.items[i]
+		if !it.keyed() {
+			continue
+		}
+		if sequence, r := t.findKey(it.key); r != nil {
+			it.Receipt = Receipt{t.epochs.idOf(sequence, r), r.stage.state(), true}
+			if r.terms.digest != it.terms.digest {
+				conflicts = append(conflicts, Conflict{Index: i, FirstID: it.ID})
+			}
+			t.trim()
+		} else if first, ok := firsts[it.key]; ok {
+			it.Duplicate, it.sameAs = true, first+1
+			if batch.items[first].terms.digest != it.terms.digest {
+				conflicts = append(conflicts, Conflict{Index: i, FirstIndex: first})
+			}
+		} else if batch.keyed > 1 {
+			firsts[it.key] = i
+		}
+	}
+	if conflicts != nil {
+		return &ConflictError{conflicts}
+	}
+	return nil
+}
+
+// findKey returns the row that an idempotency key names, or nil.
+func (t *txn) findKey(hash keyHash) (uint64, *row) {
+	sequence := t.getKey(hash)
+	if sequence == 0 {
+		return 0, nil
+	}
+	if r := t.peek(sequence); t.options.Retention.keyLives(r, t.now) {
+		return sequence, r
+	}
+	return 0, nil
+}
+
+// admit refuses only a batch with something new in it, so that a caller can
+// always find out whether an earlier try got through.
+func (t *txn) admit(batch *Batch) error {
+	records, disk := batch.newBytes()
+	switch used := t.shares[batch.Owner.Caller]; {
+	case records == 0:
+		return nil
+	case batch.Refusal != nil:
+		return batch.Refusal
+	case t.draining:
+		return ErrDraining
+	case batch.Share != 0 && used+records > batch.Share:
+		return &ShareError{used: used, limit: batch.Share}
+	default:
+		return t.space.admit(disk, t.totals.usage)
+	}
+}
+
+// storeNew gives each item that is not a repeat a row, for place to finish.
+func (t *txn) storeNew(batch *Batch, place func(sequence uint64, r *row, it *item)) {
 	var b *block
 	records := batch.records
 	for i := range batch.items {
 		it := &batch.items[i]
+		record := records[:it.record.size]
+		records = records[len(record):]
+		if it.sameAs != 0 {
+			it.ID, it.State = batch.items[it.sameAs-1].ID, message.Pending
+		}
+		if it.Duplicate {
+			continue
+		}
+
 		sequence := t.totals.nextSequence
 		t.totals.nextSequence++
-		if number, slot := locate(sequence); b == nil || slot == 0 {
+		number, slot := locate(sequence)
+		if b == nil || slot == 0 {
+			t.trim()
 			b = t.block(number)
 			t.change(b)
 		}
-		b.rows = append(b.rows, row{
-			Destination: it.Destination,
-			progress:    progress{stage: queued},
-			acceptedAt:  t.now,
-			record:      extent{t.store(sequence, records[:it.size]), it.size, it.checksum},
-		})
-		records = records[it.size:]
-		it.id = t.epochs.id(sequence)
+		b.rows = append(b.rows, it.row)
+		r := &b.rows[slot]
+		r.record.blob = t.store(sequence, record)
+		place(sequence, r, it)
+		t.charge(r.caller, len(record))
+		it.ID, it.State = t.epochs.idOf(sequence, r), message.Pending
+		t.tally.accepted++
 	}
-	t.tally.accepted += int64(len(batch.items))
 }

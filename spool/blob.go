@@ -81,8 +81,8 @@ func (t *txn) shrinkBlob(sequence uint64, rows []row) {
 	var size, needed int
 	for i := range rows {
 		r := &rows[i]
-		if r.stage == queued || r.stage == claimed {
-			return // a claim holds its offset, and a queued row is about to go
+		if r.stage == queued || r.stage == replayed || r.stage == claimed {
+			return // a claim holds its offset, and the others are about to go
 		}
 		size += r.record.size
 		if r.needsRecord() {

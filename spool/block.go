@@ -5,6 +5,9 @@ import "fmt"
 // blockRows is how many consecutive messages share one value in the ledger.
 const blockRows = 128
 
+// firstSequence leaves zero free to mean no message.
+const firstSequence = blockRows
+
 // block is the decoded rows of the messages from number*blockRows on.
 type block struct {
 	number uint64
@@ -56,8 +59,11 @@ func decodeRows(rows []row, number uint64, value []byte) ([]row, error) {
 		return nil, err
 	}
 	var r row
+	var spare terms
 	for len(d.data) > 0 && len(rows) < blockRows {
-		d.advance(&r)
+		if d.advance(&r, &spare); r.terms != nil {
+			r.terms = new(spare)
+		}
 		rows = append(rows, r)
 	}
 	return rows, d.err
@@ -70,8 +76,9 @@ func decodeRow(sequence uint64, value []byte) (r row, err error) {
 	if err != nil {
 		return r, err
 	}
+	var spare terms
 	for range slot + 1 {
-		d.advance(&r)
+		d.advance(&r, &spare)
 	}
 	return r, d.err
 }

@@ -1,7 +1,9 @@
 package spool
 
 import (
-	bolt "go.etcd.io/bbolt"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"spoolgate/internal/message"
 )
@@ -12,8 +14,11 @@ import (
 // accepts the message, so sending costs no write of its own. Whatever is still
 // claimed at the next start may have been sent.
 type Claim struct {
-	ID message.ID
+	Ticket Ticket
+	ID     message.ID
 	message.Destination
+	// Deadline is when the ttl runs out, if there is one.
+	Deadline        time.Time
 	Nacks           int
 	Strikes         int
 	MaybeDuplicated bool
@@ -21,20 +26,42 @@ type Claim struct {
 	record address
 }
 
+// Ticket ties an Outcome to its Claim.
+type Ticket uint64
+
 // Size is about the number of bytes in the message.
 func (c *Claim) Size() int { return c.record.size }
 
 // Claims delivers claims, as far as the window of the last Report allows.
 func (s *Spool) Claims() <-chan []Claim { return s.claims }
 
+// paceInterval is how often a capped delivery rate lets more messages go.
+const paceInterval = 10 * time.Millisecond
+
+// newPace returns nil for a rate of zero, which is no cap.
+func newPace(perSecond int) *rate.Limiter {
+	if perSecond == 0 {
+		return nil
+	}
+	return rate.NewLimiter(rate.Limit(perSecond), perSecond/20+1)
+}
+
 // dispatch fills the relay's window. Each source is first offered an equal
 // share, so that none starves the others, and then whatever is left.
 func (t *txn) dispatch() {
 	room := t.window - t.outstanding
-	if room <= 0 || len(t.Spool.claims) == cap(t.Spool.claims) {
+	if room <= 0 || t.pauses.everything || len(t.Spool.claims) == cap(t.Spool.claims) {
 		return
 	}
-	sources := [...]func(limit int){t.claimQueued, t.claimParked, t.claimScheduled}
+	if t.pace != nil {
+		room = min(room, int(t.pace.TokensAt(t.now.time())))
+		defer func() {
+			if t.pace.AllowN(t.now.time(), len(t.claims)); len(t.claims) >= room {
+				t.wakeAt(t.now.add(paceInterval))
+			}
+		}()
+	}
+	sources := [...]func(limit int){t.claimQueued, t.claimParked, t.claimScheduled, t.claimReplayed}
 	t.turn++
 	for _, share := range [...]int{room/len(sources) + 1, room} {
 		before, usedUp := len(t.claims), false
@@ -61,6 +88,12 @@ func (t *txn) claimQueued(limit int) {
 	})
 }
 
+func (t *txn) claimReplayed(limit int) {
+	t.scan(replayedIndex, nil, 0, func(b *block) bool {
+		return t.claimRows(b, limit, func(r *row) bool { return r.stage == replayed })
+	})
+}
+
 func (t *txn) claimScheduled(limit int) {
 	t.scan(scheduledIndex, nil, t.now, func(b *block) bool {
 		return t.claimRows(b, limit, func(r *row) bool { return r.stage == scheduled && r.at <= t.now })
@@ -71,7 +104,7 @@ func (t *txn) claimScheduled(limit int) {
 func (t *txn) claimParked(limit int) {
 	budget := scanBlocks
 	for l := range t.lanes {
-		if t.held[l] || t.held[l.wholeExchange()] {
+		if t.isHeld(l) || t.isHeld(l.wholeExchange()) {
 			continue
 		}
 		if budget--; budget < 0 {
@@ -103,14 +136,16 @@ func (t *txn) claimRows(b *block, limit int, ready func(*row) bool) bool {
 		t.change(b)
 		if t.divert(r) {
 			// Its lane may be open, and have had its turn in this commit.
-			if !t.held[r.lane] {
+			if !t.isHeld(r.lane) {
 				t.wakeAt(t.now)
 			}
 			continue
 		}
 		r.stage, r.lane, r.at = claimed, lane{}, 0
 		t.claims = append(t.claims, Claim{
-			ID:              t.epochs.id(b.sequence(slot)),
+			Ticket:          Ticket(b.sequence(slot)),
+			ID:              t.epochs.idOf(b.sequence(slot), r),
+			Deadline:        r.deadline().time(),
 			Destination:     r.Destination,
 			Nacks:           r.nacks,
 			Strikes:         r.strikes,
@@ -121,74 +156,12 @@ func (t *txn) claimRows(b *block, limit int, ready func(*row) bool) bool {
 	return true
 }
 
-// releaseClaims puts back every claimed row.
-func (t *txn) releaseClaims(maybeSent bool) {
-	for done := false; !done && t.err == nil; t.trim() {
-		done = t.scan(claimedIndex, nil, 0, func(b *block) bool {
-			t.change(b)
-			for i := range b.rows {
-				if r := &b.rows[i]; r.stage == claimed {
-					r.duplicated = r.duplicated || maybeSent
-					t.putBack(r)
-				}
-			}
-			return true
-		})
-	}
-}
-
-// Loaded is a claim's message, or the reason why its record cannot be read.
-type Loaded struct {
-	message.Message
-	Corrupt error
-}
-
-// Loader reads claimed messages into memory that it reuses.
-type Loader struct {
-	spool   *Spool
-	records []byte
-	loaded  []Loaded
-}
-
-// NewLoader returns a loader for one goroutine.
-func (s *Spool) NewLoader() *Loader { return &Loader{spool: s} }
-
-// Load returns the claims' messages, which are valid until the next call. An
-// error means that the spool has stopped.
-func (l *Loader) Load(claims []*Claim) ([]Loaded, error) {
-	size := 0
-	for _, c := range claims {
-		size += c.Size()
-	}
-	records := l.records[:0]
-	if size > cap(records) {
-		records = make([]byte, 0, size)
-		const largestReused = 1 << 20
-		if size <= largestReused {
-			l.records = records
+// releaseClaims puts back every claimed row, as one that may have been sent.
+func (t *txn) releaseClaims() {
+	t.editAll(claimedIndex, func(r *row) {
+		if r.stage == claimed {
+			r.duplicated = true
+			t.putBack(r)
 		}
-	}
-	clear(l.loaded)
-	l.loaded = l.loaded[:0]
-
-	// Claims are synced before they are handed out, so there is no need to wait.
-	_, err := l.spool.viewUnsynced(func(tx *bolt.Tx) error {
-		blobs := blobsBucket.in(tx)
-		var blob []byte
-		for i, c := range claims {
-			if i == 0 || c.record.blob != claims[i-1].record.blob {
-				blob = readBlob(blobs, c.record.blob)
-			}
-			var m message.Message
-			record, err := c.record.in(blob)
-			if err == nil {
-				records = append(records, record...)
-				m, err = decodeRecord(records[len(records)-len(record):])
-			}
-			m.Destination = c.Destination
-			l.loaded = append(l.loaded, Loaded{m, err})
-		}
-		return nil
 	})
-	return l.loaded, err
 }

@@ -33,6 +33,8 @@ func appendUint(buf []byte, n uint64) []byte { return binary.AppendUvarint(buf, 
 func appendInt(buf []byte, n int64) []byte   { return binary.AppendVarint(buf, n) }
 func appendCount(buf []byte, n int) []byte   { return appendUint(buf, uint64(n)) }
 
+func appendFixed64(buf []byte, n uint64) []byte { return binary.LittleEndian.AppendUint64(buf, n) }
+
 func appendString(buf []byte, s string) []byte {
 	return append(appendCount(buf, len(s)), s...)
 }
@@ -106,6 +108,12 @@ func (d *decoder) fixed32() uint32 {
 	var b [4]byte
 	d.fill(b[:])
 	return binary.LittleEndian.Uint32(b[:])
+}
+
+func (d *decoder) fixed64() uint64 {
+	var b [8]byte
+	d.fill(b[:])
+	return binary.LittleEndian.Uint64(b[:])
 }
 
 // key joins numbers so that byte order is numeric order.

@@ -24,8 +24,8 @@ func guard(use func() error) (err error) {
 	return use()
 }
 
-// inspect reads a spool of this format without changing a byte of it.
-func inspect(path string, read func(*bolt.Tx) error) error {
+// viewFile reads a file that is not in use, without changing a byte of it.
+func viewFile(path string, read func(*bolt.Tx) error) error {
 	info, err := os.Stat(path)
 	if err != nil {
 		return err
@@ -37,25 +37,27 @@ func inspect(path string, read func(*bolt.Tx) error) error {
 	if err != nil {
 		return err
 	}
-	err = guard(func() error {
-		return db.View(func(tx *bolt.Tx) error {
-			if err := checkExtent(path, tx); err != nil {
-				return err
-			}
-			if err := checkFormat(tx); err != nil {
-				return err
-			}
-			return read(tx)
-		})
+	return errors.Join(guard(func() error { return db.View(read) }), db.Close())
+}
+
+// inspect is viewFile, for a file that is a whole spool of this format.
+func inspect(path string, read func(*bolt.Tx) error) error {
+	return viewFile(path, func(tx *bolt.Tx) error {
+		if err := checkExtent(tx); err != nil {
+			return err
+		}
+		if err := checkFormat(tx); err != nil {
+			return err
+		}
+		return read(tx)
 	})
-	return errors.Join(err, db.Close())
 }
 
 // checkExtent refuses a file that was cut short, or that has lost one of its
 // two header pages. bbolt would fall back on the other header without a word,
 // and if that is the older one, forget the last commit.
-func checkExtent(path string, tx *bolt.Tx) error {
-	file, err := os.Open(path)
+func checkExtent(tx *bolt.Tx) error {
+	file, err := os.Open(tx.DB().Path())
 	if err != nil {
 		return err
 	}
@@ -104,15 +106,17 @@ func checkBeforeUse(tx *bolt.Tx, options Options) error {
 			"correct cluster.name or amqp.urls, or set spool.adopt to take the messages over",
 			owner.Replica, owner.VHost, want.Replica, want.VHost)
 	}
-	if _, err := readEpochs(tx); err != nil {
-		return err
-	}
 	// After a crash bbolt visits every page to find the free ones, on a
 	// goroutine whose panic cannot be caught. So that walk is made here first.
 	var deadline time.Time
 	if totals.closedCleanly {
 		deadline = time.Now().Add(startCheckTime)
 	}
+	return checkPages(tx, deadline)
+}
+
+// checkPages reads every bucket's pages, until the deadline if there is one.
+func checkPages(tx *bolt.Tx, deadline time.Time) error {
 	for name := range bucketCount {
 		if err := checkBucket(name.in(tx), name, deadline); err != nil {
 			return fmt.Errorf("bucket %q: %w", bucketNames[name], err)
@@ -121,7 +125,6 @@ func checkBeforeUse(tx *bolt.Tx, options Options) error {
 	return nil
 }
 
-// checkBucket reads a bucket's pages, until the deadline if there is one.
 func checkBucket(b *bolt.Bucket, name bucket, deadline time.Time) error {
 	var previous []byte
 	cursor := b.Cursor()

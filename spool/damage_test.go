@@ -35,7 +35,12 @@ func replacing(old, with string) func([]byte) []byte {
 func TestFlippedBitSpoilsOneMessage(t *testing.T) {
 	options, path := filled(t)
 	rewrite(t, path, replacing("second\x00third", "secone\x00third"))
-	s := open(t, options)
+	if findings, err := Check(options.Dir); err != nil || len(findings.Corrupt) != 1 {
+		t.Errorf("the check found %+v (%v)", findings, err)
+	}
+	s, err := Open(options)
+	must(t, err)
+	defer func() { must(t, s.Close()) }()
 	for i, c := range claim(t, s, 3) {
 		if loaded := load(t, s, c); (loaded.Corrupt != nil) != (i == 1) {
 			t.Errorf("message %d: corrupt is %v", i, loaded.Corrupt)
@@ -57,7 +62,7 @@ func TestRefusalLeavesTheFileUntouched(t *testing.T) {
 		"first header":   {zero(0, pageSize), "header page 0"},
 		"second header":  {zero(pageSize, 2*pageSize), "header page 1"},
 		"data pages":     {zero(2*pageSize, 1<<30), "damaged"},
-		"bit in the row": {replacing("first-key", "first-kex"), "ledger block 0"},
+		"bit in the row": {replacing("first-key", "first-kex"), "ledger block 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			options, path := filled(t)

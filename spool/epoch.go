@@ -27,6 +27,20 @@ func (es epochs) id(sequence uint64) message.ID {
 	return es[i].epoch.ID(sequence)
 }
 
+// issued reports whether id is what this spool gave its sequence number.
+func (es epochs) issued(id message.ID, nextSequence uint64) bool {
+	sequence := id.Sequence()
+	return sequence >= firstSequence && sequence < nextSequence && es.id(sequence) == id
+}
+
+// idOf returns a row's ID, which an import may have brought from elsewhere.
+func (es epochs) idOf(sequence uint64, r *row) message.ID {
+	if r.imported() {
+		return r.terms.importedID
+	}
+	return es.id(sequence)
+}
+
 func readEpochs(tx *bolt.Tx) (es epochs, err error) {
 	err = epochsBucket.in(tx).ForEach(func(_, value []byte) error {
 		data, err := unseal(value)

@@ -47,7 +47,22 @@ func openFile(options Options) (db *bolt.DB, file *os.File, err error) {
 			return file, err
 		},
 	})
-	return db, file, err
+	if err != nil {
+		return nil, nil, err
+	}
+	if !stillAt(path, file) {
+		return nil, nil, errors.Join(errors.New("it was replaced while it was being opened; start again"), db.Close())
+	}
+	removeDrafts(options.Dir)
+	return db, file, nil
+}
+
+// stillAt catches a compaction or a restore that renamed another file into
+// place while this process waited for the old one's lock.
+func stillAt(path string, file *os.File) bool {
+	opened, openedErr := file.Stat()
+	current, err := os.Stat(path)
+	return openedErr == nil && err == nil && os.SameFile(opened, current)
 }
 
 func openBolt(path string, options *bolt.Options) (db *bolt.DB, err error) {
@@ -59,7 +74,7 @@ func openBolt(path string, options *bolt.Options) (db *bolt.DB, err error) {
 	_, isSystemError := errors.AsType[syscall.Errno](err)
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, errors.New("another process is using it; each gateway needs a spool.dir of its own")
+		return nil, errors.New("another process is using it; stop that gateway, or give this one a spool.dir of its own")
 	case err == nil, isSystemError, errors.Is(err, ErrDamaged):
 		return db, err
 	default:
@@ -70,19 +85,12 @@ func openBolt(path string, options *bolt.Options) (db *bolt.DB, err error) {
 // create makes the file under another name first, since bbolt's own first
 // write does not survive a power cut, and would leave a file that looks damaged.
 func create(path string, id Identity) error {
-	dir := filepath.Dir(path)
-	if err := makeDir(dir); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(dir, fileName+".new-*")
+	d, err := newDraft(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name()) //nolint:errcheck // a stray draft is harmless
-	if err := draft.Close(); err != nil {
-		return err
-	}
-	db, err := openBolt(draft.Name(), &bolt.Options{})
+	defer d.remove()
+	db, err := openBolt(d.path(), &bolt.Options{})
 	if err != nil {
 		return err
 	}
@@ -90,8 +98,7 @@ func create(path string, id Identity) error {
 	if err := errors.Join(err, db.Close()); err != nil {
 		return err
 	}
-	// Unlike a rename, a link cannot replace the spool of a process that won a race.
-	if err := os.Link(draft.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := d.link(path); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil

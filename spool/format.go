@@ -1,6 +1,7 @@
 package spool
 
 import (
+	"errors"
 	"fmt"
 
 	bolt "go.etcd.io/bbolt"
@@ -16,10 +17,12 @@ const fileName = "spool.db"
 type bucket uint8
 
 const (
-	metaBucket   bucket = iota // the format version, the identity and the totals
+	metaBucket   bucket = iota // the format version, identity, totals, pauses and shares
 	epochsBucket               // first sequence number → the epoch of the IDs from there on
 	ledgerBucket               // block number → rows
 	blobsBucket                // first sequence number → a bucket whose one value is records
+	keysBucket                 // hash of a key → sequence number; see keyTable
+	keyLogBucket               // position → changes to keys that are not merged yet
 	deadBucket                 // position, in the order settled → sequence number
 
 	// The indexes list the blocks that have rows of some kind. They hold keys
@@ -27,9 +30,14 @@ const (
 	queuedIndex    // block
 	parkedIndex    // lane's exchange, lane's routing key, block
 	scheduledIndex // earliest time due, block
+	replayedIndex  // block
 	claimedIndex   // block
+	pendingIndex   // block
+	deadIndex      // block
+	expiringIndex  // earliest end of a ttl, block
 	waitingIndex   // earliest time since which a row is pending, block
 	receiptsIndex  // latest time settled, block
+	keyedIndex     // the same, for receipts with idempotency keys
 
 	bucketCount
 )
@@ -40,6 +48,13 @@ var bucketNames = [bucketCount][]byte{
 	ledgerBucket:   []byte("ledger"),
 	blobsBucket:    []byte("blobs"),
 	deadBucket:     []byte("dead"),
+	keysBucket:     []byte("keys"),
+	keyLogBucket:   []byte("keylog"),
+	replayedIndex:  []byte("replayed"),
+	pendingIndex:   []byte("pending"),
+	deadIndex:      []byte("deadblocks"),
+	expiringIndex:  []byte("expiring"),
+	keyedIndex:     []byte("keyed"),
 	queuedIndex:    []byte("queued"),
 	parkedIndex:    []byte("parked"),
 	scheduledIndex: []byte("scheduled"),
@@ -54,7 +69,10 @@ var (
 	versionKey  = []byte("version")
 	identityKey = []byte("identity")
 	totalsKey   = []byte("totals")
-	recordsKey  = []byte("r") // inside each blob's bucket
+	pausesKey   = []byte("pauses")
+	sharesKey   = []byte("shares")
+	backupKey   = []byte("backup") // present in a copy that has not been started
+	recordsKey  = []byte("r")      // inside each blob's bucket
 )
 
 // Identity says whose messages a spool holds.
@@ -72,6 +90,10 @@ type totals struct {
 	nextSequence     uint64
 	lastDeadPosition uint64
 	usage
+	// lastKeyRested is when a message with an idempotency key last became a receipt.
+	lastKeyRested millis
+	// keyOwners is the Options.KeyOwners under which the live keys were placed.
+	keyOwners string
 	// closedCleanly says that this commit also wrote bbolt's list of free pages.
 	closedCleanly bool
 }
@@ -81,10 +103,11 @@ type usage struct {
 	pending, pendingBytes int64
 	dead, deadBytes       int64
 	receiptBytes          int64
+	keyed                 int64 // pending or dead, with a key of either kind
 }
 
-func (u *usage) counters() [5]*int64 {
-	return [...]*int64{&u.pending, &u.pendingBytes, &u.dead, &u.deadBytes, &u.receiptBytes}
+func (u *usage) counters() [6]*int64 {
+	return [...]*int64{&u.pending, &u.pendingBytes, &u.dead, &u.deadBytes, &u.receiptBytes, &u.keyed}
 }
 
 // replace takes one part's old usage out of a total and adds its new one.
@@ -100,6 +123,7 @@ func (t totals) encode() []byte {
 	for _, n := range t.counters() {
 		buf = appendInt(buf, *n)
 	}
+	buf = appendString(appendInt(buf, int64(t.lastKeyRested)), t.keyOwners)
 	return seal(appendBool(buf, t.closedCleanly), 0)
 }
 
@@ -109,7 +133,7 @@ func readTotals(tx *bolt.Tx) (t totals, err error) {
 		for _, n := range t.counters() {
 			*n = d.int()
 		}
-		t.closedCleanly = d.bool()
+		t.lastKeyRested, t.keyOwners, t.closedCleanly = millis(d.int()), d.string(), d.bool()
 	})
 	return t, err
 }
@@ -137,13 +161,13 @@ func format(tx *bolt.Tx, id Identity) error {
 		}
 	}
 	meta := metaBucket.in(tx)
-	if err := meta.Put(versionKey, seal(appendUint(nil, FormatVersion), 0)); err != nil {
-		return err
-	}
-	if err := meta.Put(identityKey, id.encode()); err != nil {
-		return err
-	}
-	return meta.Put(totalsKey, totals{}.encode())
+	return errors.Join(
+		meta.Put(versionKey, seal(appendUint(nil, FormatVersion), 0)),
+		meta.Put(identityKey, id.encode()),
+		meta.Put(totalsKey, totals{nextSequence: firstSequence}.encode()),
+		meta.Put(pausesKey, pauses{}.encode()),
+		meta.Put(sharesKey, shares{}.encode()),
+	)
 }
 
 // checkFormat refuses a file that this build did not or could not write.

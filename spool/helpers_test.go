@@ -1,13 +1,10 @@
 package spool
 
 import (
-	"fmt"
-	"path/filepath"
-	"slices"
+	"context"
 	"testing"
 	"time"
 
-	bolt "go.etcd.io/bbolt"
 	"go.opentelemetry.io/otel/metric/noop"
 	"go.uber.org/goleak"
 
@@ -36,7 +33,7 @@ func testOptions(dir string) Options {
 	return Options{
 		Dir:       dir,
 		MaxBytes:  1 << 30,
-		Retention: Retention{Acked: time.Hour},
+		Retention: Retention{Acked: time.Hour, Idempotency: time.Hour},
 		Identity:  Identity{Replica: "test", VHost: "/"},
 		Meter:     noop.Meter{},
 	}
@@ -54,77 +51,47 @@ func open(t *testing.T, options Options) *Spool {
 func closeAndCheck(t failer, s *Spool) {
 	t.Helper()
 	must(t, s.Close())
-	must(t, inspect(filepath.Join(s.options.Dir, fileName), checkConsistent))
+	findings, err := Check(s.options.Dir)
+	if err != nil || len(findings.Corrupt) > 0 {
+		t.Fatalf("the check found %+v (%v)", findings, err)
+	}
 }
 
-// checkConsistent holds the pages, the indexes, the totals and the blobs
-// against the ledger.
-func checkConsistent(tx *bolt.Tx) error {
-	for err := range tx.Check() {
-		return err
-	}
-	want := map[bucket][]string{}
-	var used usage
-	err := ledgerBucket.in(tx).ForEach(func(k, value []byte) (err error) {
-		b := &block{number: lastPart(k)}
-		if b.rows, err = decodeRows(nil, b.number, value); err != nil {
-			return err
-		}
-		used.replace(usage{}, usageOf(b, len(value)))
-		for _, e := range indexEntries(nil, b) {
-			want[e.index] = append(want[e.index], string(e.key(b.number)))
-		}
-		for _, r := range b.rows {
-			if r.record.size != 0 {
-				want[blobsBucket] = append(want[blobsBucket], string(key(b.sequence(int(r.record.blob)))))
-			}
-			if r.deadPosition != 0 {
-				want[deadBucket] = append(want[deadBucket], string(key(r.deadPosition)))
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	for name := blobsBucket; name < bucketCount; name++ {
-		var got []string
-		_ = name.in(tx).ForEach(func(k, _ []byte) error { got = append(got, string(k)); return nil })
-		slices.Sort(want[name])
-		if !slices.Equal(got, slices.Compact(want[name])) {
-			return fmt.Errorf("bucket %s has keys %x, and the ledger calls for %x", bucketNames[name], got, want[name])
-		}
-	}
-	if totals, err := readTotals(tx); err != nil || totals.usage != used {
-		return fmt.Errorf("totals are %+v (%w), and the ledger adds up to %+v", totals.usage, err, used)
-	}
-	return nil
+// draftMessage is a message and its terms.
+type draftMessage struct {
+	message.Message
+	message.Terms
 }
 
-func to(routingKey string, body []byte) *message.Message {
-	return &message.Message{Destination: message.Destination{Exchange: "x", RoutingKey: routingKey}, Mandatory: true, Body: body}
+func to(routingKey string, body []byte) *draftMessage {
+	return &draftMessage{Message: message.Message{Destination: message.Destination{Exchange: "x", RoutingKey: routingKey}, Mandatory: true, Body: body}}
 }
 
-func tryAccept(s *Spool, messages ...*message.Message) ([]message.ID, error) {
+func (d *draftMessage) under(terms message.Terms) *draftMessage {
+	d.Terms = terms
+	return d
+}
+
+func tryAccept(s *Spool, messages ...*draftMessage) ([]Receipt, error) {
 	batch := NewBatch(0)
 	defer batch.Release()
+	batch.Owner.Caller = "caller"
 	for _, m := range messages {
-		batch.Add(m)
+		batch.Add(&m.Message, &m.Terms)
 	}
 	if err := s.Accept(batch); err != nil {
 		return nil, err
 	}
-	ids := make([]message.ID, batch.Len())
-	for i := range ids {
-		ids[i] = batch.ID(i)
-	}
-	return ids, nil
+	return batch.Receipts(), nil
 }
 
-func accept(t failer, s *Spool, messages ...*message.Message) []message.ID {
+func accept(t failer, s *Spool, messages ...*draftMessage) (ids []message.ID) {
 	t.Helper()
-	ids, err := tryAccept(s, messages...)
+	receipts, err := tryAccept(s, messages...)
 	must(t, err)
+	for _, r := range receipts {
+		ids = append(ids, r.ID)
+	}
 	return ids
 }
 
@@ -161,7 +128,7 @@ func settleAll(t failer, s *Spool, claims []Claim, state message.State) {
 	t.Helper()
 	var report Report
 	for _, c := range claims {
-		report.Outcomes = append(report.Outcomes, Outcome{ID: c.ID, State: state, Attempted: true})
+		report.Outcomes = append(report.Outcomes, Outcome{Ticket: c.Ticket, State: state, Attempted: true})
 	}
 	s.Report(report)
 	flush(t, s)
@@ -192,4 +159,24 @@ func eventually(t failer, s *Spool, what string, condition func() bool) {
 			t.Fatalf("timed out waiting until %s", what)
 		}
 	}
+}
+
+// deadNow lists dead letters without waiting for any.
+func deadNow(s *Spool) func(Query) (Page, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return func(q Query) (Page, error) { return s.ListDead(ctx, q) }
+}
+
+func listAll(t failer, list func(Query) (Page, error)) (ids []message.ID) {
+	t.Helper()
+	for page := (Page{More: true}); page.More; {
+		var err error
+		page, err = list(Query{After: page.Next, Limit: 100, Match: func(*message.Status) bool { return true }})
+		must(t, err)
+		for _, status := range page.Statuses {
+			ids = append(ids, status.ID)
+		}
+	}
+	return ids
 }

@@ -3,6 +3,8 @@ package spool
 import (
 	"bytes"
 	"slices"
+
+	bolt "go.etcd.io/bbolt"
 )
 
 // The ledger is the one source of truth. Every queue is an index of the blocks
@@ -25,7 +27,7 @@ type indexEntry struct {
 
 func (e indexEntry) key(number uint64) []byte {
 	switch e.index {
-	case queuedIndex, claimedIndex:
+	case queuedIndex, replayedIndex, claimedIndex, pendingIndex, deadIndex:
 		return key(number)
 	case parkedIndex:
 		return key(e.lane.exchange, e.lane.routingKey, number)
@@ -42,29 +44,46 @@ func earliest(a, b millis) millis {
 	return a
 }
 
+// summary is what the indexes need to know of a block's rows.
+type summary struct {
+	stages                 uint16 // a bit for each that occurs
+	anyDead                bool
+	due, waiting, expiring millis
+	receipts, keyed        millis
+}
+
+func (s *summary) has(st stage) bool { return s.stages&(1<<st) != 0 }
+
+func (s *summary) add(r *row) {
+	s.stages |= 1 << r.stage
+	switch {
+	case r.stage.pending():
+		s.waiting = earliest(s.waiting, r.dueAt())
+		if r.stage == scheduled {
+			s.due = earliest(s.due, r.at)
+		}
+		if r.stage != claimed {
+			s.expiring = earliest(s.expiring, r.deadline())
+		}
+	case r.deadPosition != 0:
+		s.anyDead = true
+	case r.keyed():
+		s.keyed = max(s.keyed, r.restedAt())
+	case r.stage.final():
+		s.receipts = max(s.receipts, r.restedAt())
+	}
+}
+
 // indexEntries appends the entries that a block's rows call for.
 func indexEntries(entries []indexEntry, b *block) []indexEntry {
-	var anyQueued, anyClaimed bool
-	var due, waiting, settled millis
+	var s summary
 	for i := range b.rows {
 		r := &b.rows[i]
-		switch r.stage {
-		case queued:
-			anyQueued = true
-		case claimed:
-			anyClaimed = true
-		case scheduled:
-			due = earliest(due, r.at)
-		case parked:
+		s.add(r)
+		if r.stage == parked {
 			if e := (indexEntry{index: parkedIndex, lane: r.lane}); !slices.Contains(entries, e) {
 				entries = append(entries, e)
 			}
-		default:
-		}
-		if r.stage.pending() {
-			waiting = earliest(waiting, r.acceptedAt)
-		} else if r.isReceipt() {
-			settled = max(settled, r.at)
 		}
 	}
 
@@ -73,13 +92,18 @@ func indexEntries(entries []indexEntry, b *block) []indexEntry {
 			entries = append(entries, indexEntry{index: index, time: time})
 		}
 	}
-	add(anyQueued, queuedIndex, 0)
-	add(anyClaimed, claimedIndex, 0)
-	add(due != 0, scheduledIndex, due)
-	add(waiting != 0, waitingIndex, waiting)
-	// A block that is still busy would move in this large index at each commit.
-	atRest := len(b.rows) == blockRows && !anyQueued && !anyClaimed
-	add(settled != 0 && atRest, receiptsIndex, settled)
+	add(s.has(queued), queuedIndex, 0)
+	add(s.has(replayed), replayedIndex, 0)
+	add(s.has(claimed), claimedIndex, 0)
+	add(s.waiting != 0, pendingIndex, 0)
+	add(s.anyDead, deadIndex, 0)
+	add(s.due != 0, scheduledIndex, s.due)
+	add(s.waiting != 0, waitingIndex, s.waiting)
+	add(s.expiring != 0, expiringIndex, s.expiring)
+	// A block that is still busy would move in these large indexes at each commit.
+	atRest := len(b.rows) == blockRows && !s.has(queued) && !s.has(claimed)
+	add(s.receipts != 0 && atRest, receiptsIndex, s.receipts)
+	add(s.keyed != 0 && atRest, keyedIndex, s.keyed)
 	return entries
 }
 
@@ -131,6 +155,19 @@ func (t *txn) scan(index bucket, prefix []byte, until millis, visit func(*block)
 	return true
 }
 
+// editAll gives change every row of every block in an index.
+func (t *txn) editAll(index bucket, change func(*row)) {
+	t.reindex()
+	for _, number := range blockNumbers(t.bucket(index)) {
+		b := t.block(number)
+		t.change(b)
+		for slot := range b.rows {
+			change(&b.rows[slot])
+		}
+		t.trim()
+	}
+}
+
 // firstTime returns the earliest time in an index, or zero if it is empty.
 func (t *txn) firstTime(index bucket) millis {
 	t.reindex()
@@ -138,4 +175,13 @@ func (t *txn) firstTime(index bucket) millis {
 		return millis(keyPart(k, 0))
 	}
 	return 0
+}
+
+// blockNumbers returns every block that an index lists.
+func blockNumbers(index *bolt.Bucket) (numbers []uint64) {
+	cursor := index.Cursor()
+	for k, _ := cursor.First(); k != nil; k, _ = cursor.Next() {
+		numbers = append(numbers, lastPart(k))
+	}
+	return numbers
 }

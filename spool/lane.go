@@ -1,14 +1,16 @@
 package spool
 
 import (
+	"cmp"
+
 	"github.com/cespare/xxhash/v2"
 	bolt "go.etcd.io/bbolt"
 
 	"spoolgate/internal/message"
 )
 
-// Messages go out in the order accepted, on the main line. When the relay
-// holds a destination or a whole exchange, its messages are parked in a lane
+// Messages go out in the order accepted, on the main line. When the relay or
+// an operator holds a destination or a whole exchange, its messages are parked in a lane
 // as the main line reaches them, and the rest pass by.
 //
 //  1. While a lane has rows, later messages for it are parked too, held or
@@ -56,15 +58,31 @@ func readLanes(tx *bolt.Tx) laneSet {
 	return lanes
 }
 
+// holds is what the relay holds, and why. It is never changed, only replaced.
+type holds map[lane]message.Reason
+
+func (hs holds) reason(d message.Destination) message.Reason {
+	if len(hs) == 0 {
+		return message.Reason{}
+	}
+	own := laneOf(d)
+	return cmp.Or(hs[own], hs[own.wholeExchange()])
+}
+
+func (w *writer) isHeld(l lane) bool {
+	_, held := w.held[l]
+	return held || w.pauses.lanes[l]
+}
+
 // divert parks a row that may not go out yet, and reports whether it did.
 func (t *txn) divert(r *row) bool {
-	if len(t.lanes) == 0 && len(t.held) == 0 {
+	if len(t.lanes) == 0 && len(t.held) == 0 && len(t.pauses.lanes) == 0 {
 		return false
 	}
 	own := laneOf(r.Destination)
 	for _, l := range [...]lane{own.wholeExchange(), own} {
 		leaving := r.stage == parked && (r.lane == l || r.lane == own)
-		if !leaving && (t.held[l] || t.lanes[l]) {
+		if !leaving && (t.isHeld(l) || t.lanes[l]) {
 			r.stage, r.lane, t.lanes[l] = parked, l, true
 			return true
 		}

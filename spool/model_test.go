@@ -2,6 +2,7 @@ package spool
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"slices"
 	"testing"
@@ -14,14 +15,15 @@ import (
 
 // modelMessage is what a spool must know of one message.
 type modelMessage struct {
+	*draftMessage
 	id         message.ID
-	sent       *message.Message
 	state      message.State
 	attempts   int
 	duplicated bool
 	claimed    bool
-	// retried is set once a fault has released the message from its order.
-	retried bool
+	dead       bool
+	// disturbed is set once a fault or a replay has released it from the order accepted.
+	disturbed bool
 }
 
 // model plays the API and the relay, and predicts what the spool answers.
@@ -30,8 +32,12 @@ type model struct {
 	spool    *Spool
 	messages []*modelMessage
 	byID     map[message.ID]*modelMessage
+	byKey    map[string]*modelMessage
+	chains   map[string][]*modelMessage
+	dead     []*modelMessage
 	claims   []Claim
 	held     []Scope
+	paused   []Scope
 }
 
 var routingKeys = []string{"a", "b", "c"}
@@ -40,9 +46,12 @@ var routingKeys = []string{"a", "b", "c"}
 func TestModel(t *testing.T) {
 	base := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		dir, err := os.MkdirTemp(base, "") //nolint:usetesting // rapid.T has no TempDir
+		dir, err := os.MkdirTemp(base, "")
 		must(t, err)
-		m := &model{options: testOptions(dir), byID: map[message.ID]*modelMessage{}}
+		m := &model{
+			options: testOptions(dir),
+			byID:    map[message.ID]*modelMessage{}, byKey: map[string]*modelMessage{}, chains: map[string][]*modelMessage{},
+		}
 		m.spool, err = Open(m.options)
 		must(t, err)
 		defer func() {
@@ -50,33 +59,88 @@ func TestModel(t *testing.T) {
 			must(t, os.RemoveAll(dir))
 		}()
 		t.Repeat(map[string]func(*rapid.T){
-			"accept": m.accept, "claim": m.claim, "settle": m.settle, "hold": m.hold, "reopen": m.reopen, "": m.check,
+			"accept": m.accept, "accept keyed": m.acceptKeyed, "claim": m.claim, "settle": m.settle, "amend": m.amend,
+			"hold": m.hold, "pause": m.pause, "reopen": m.reopen, "": m.check,
 		})
 	})
+}
+
+func (m *model) add(t *rapid.T, id message.ID, sent *draftMessage) {
+	if m.byID[id] != nil {
+		t.Fatalf("ID %s was issued twice", id)
+	}
+	mm := &modelMessage{draftMessage: sent, id: id, state: message.Pending}
+	m.byID[id], m.byKey[sent.IdempotencyKey], m.messages = mm, mm, append(m.messages, mm)
+	m.join(mm)
+}
+
+func (m *model) join(mm *modelMessage) {
+	if chain := m.chains[mm.OrderingKey]; mm.OrderingKey != "" && !slices.Contains(chain, mm) {
+		m.chains[mm.OrderingKey] = append(chain, mm)
+	}
+}
+
+func without(list []*modelMessage, mm *modelMessage) []*modelMessage {
+	return slices.DeleteFunc(list, func(other *modelMessage) bool { return other == mm })
+}
+
+func (m *model) end(mm *modelMessage, state message.State) {
+	mm.state, mm.dead = state, state != message.Acked
+	if mm.dead {
+		m.dead = append(m.dead, mm)
+	}
+	if !mm.dead || !mm.HoldOnFailure {
+		m.chains[mm.OrderingKey] = without(m.chains[mm.OrderingKey], mm)
+	}
 }
 
 func (m *model) accept(t *rapid.T) {
 	count := rapid.SampledFrom([]int{1, 2, 7, blockRows + 3}).Draw(t, "count")
 	first, stride := rapid.IntRange(0, 2).Draw(t, "first key"), rapid.IntRange(0, 1).Draw(t, "stride")
 	size := rapid.SampledFrom([]int{0, 1, 200, 3000, blobBytes}).Draw(t, "size") / count
-	batch := make([]*message.Message, count)
+	batch := make([]*draftMessage, count)
 	for i := range batch {
 		body := bytes.Repeat([]byte{byte(len(m.messages) + i)}, size+i%3)
 		batch[i] = to(routingKeys[(first+i*stride)%len(routingKeys)], body)
 	}
 	for i, id := range accept(t, m.spool, batch...) {
-		if m.byID[id] != nil {
-			t.Fatalf("ID %s was issued twice", id)
+		m.add(t, id, batch[i])
+	}
+}
+
+func (m *model) acceptKeyed(t *rapid.T) {
+	batch := make([]*draftMessage, rapid.IntRange(1, 4).Draw(t, "count"))
+	bodies, conflict := map[string][]byte{}, false
+	for i := range batch {
+		d := to("a", []byte(rapid.SampledFrom([]string{"x", "x", "x", "y"}).Draw(t, "body"))).under(message.Terms{
+			IdempotencyKey: rapid.SampledFrom([]string{"", "", "1", "2", "3", "4"}).Draw(t, "idempotency key"),
+			OrderingKey:    rapid.SampledFrom([]string{"o", "p", ""}).Draw(t, "ordering key"),
+			HoldOnFailure:  rapid.Bool().Draw(t, "hold"),
+		})
+		if first := m.byKey[d.IdempotencyKey]; first != nil {
+			bodies[d.IdempotencyKey] = first.Body
+		} else if bodies[d.IdempotencyKey] == nil {
+			bodies[d.IdempotencyKey] = d.Body
 		}
-		m.byID[id] = &modelMessage{id: id, sent: batch[i], state: message.Pending}
-		m.messages = append(m.messages, m.byID[id])
+		batch[i], conflict = d, conflict || (d.IdempotencyKey != "" && !bytes.Equal(bodies[d.IdempotencyKey], d.Body))
+	}
+	receipts, err := tryAccept(m.spool, batch...)
+	if _, refused := errors.AsType[*ConflictError](err); refused != conflict || (err != nil && !refused) {
+		t.Fatalf("Accept returned %v, and a conflict is %v", err, conflict)
+	}
+	for i, got := range receipts {
+		if first := m.byKey[batch[i].IdempotencyKey]; first == nil || batch[i].IdempotencyKey == "" {
+			m.add(t, got.ID, batch[i])
+		} else if want := (Receipt{first.id, first.state, true}); got != want {
+			t.Fatalf("a repeat got %+v, want %+v", got, want)
+		}
 	}
 }
 
 func (m *model) claimable(mm *modelMessage) bool {
-	return mm.state == message.Pending && !mm.claimed && !slices.ContainsFunc(m.held, func(s Scope) bool {
-		return s.WholeExchange || s.Destination == mm.sent.Destination
-	})
+	stopped := func(s Scope) bool { return s.WholeExchange || s.Destination == mm.Destination }
+	return mm.state == message.Pending && !mm.claimed && (mm.OrderingKey == "" || m.chains[mm.OrderingKey][0] == mm) &&
+		!slices.ContainsFunc(m.held, stopped) && !slices.ContainsFunc(m.paused, stopped)
 }
 
 func (m *model) claim(t *rapid.T) {
@@ -98,7 +162,7 @@ func (m *model) claim(t *rapid.T) {
 	for _, c := range claims {
 		mm := m.byID[c.ID]
 		if !m.claimable(mm) {
-			t.Fatalf("message %d was claimed, though it is held, claimed or settled", c.ID.Sequence())
+			t.Fatalf("message %d was claimed, though it is held, behind, claimed or settled", c.Ticket)
 		}
 		m.checkOrder(t, mm)
 		mm.claimed = true
@@ -107,8 +171,9 @@ func (m *model) claim(t *rapid.T) {
 }
 
 func (m *model) checkOrder(t *rapid.T, next *modelMessage) {
-	for _, earlier := range m.messages[:next.id.Sequence()] {
-		if earlier.sent.Destination == next.sent.Destination && m.claimable(earlier) && !earlier.retried && !next.retried {
+	plain := func(mm *modelMessage) bool { return !mm.disturbed && mm.OrderingKey == "" }
+	for _, earlier := range m.messages[:next.id.Sequence()-firstSequence] {
+		if earlier.Destination == next.Destination && m.claimable(earlier) && plain(earlier) && plain(next) {
 			t.Fatalf("message %d overtook message %d", next.id.Sequence(), earlier.id.Sequence())
 		}
 	}
@@ -116,7 +181,8 @@ func (m *model) checkOrder(t *rapid.T, next *modelMessage) {
 
 func (m *model) settle(t *rapid.T) {
 	stride := rapid.IntRange(1, 3).Draw(t, "stride")
-	kinds := rapid.SliceOfN(rapid.SampledFrom([]string{"ack", "ack", "return", "fail", "lose", "nack"}), 1, 3).Draw(t, "outcomes")
+	states := rapid.SliceOfN(rapid.SampledFrom([]message.State{message.Acked, message.Returned, message.Failed, message.Pending}), 1, 3).Draw(t, "outcomes")
+	nacked := rapid.Bool().Draw(t, "nacked")
 	var report Report
 	var remaining []Claim
 	for i, c := range m.claims {
@@ -125,24 +191,16 @@ func (m *model) settle(t *rapid.T) {
 			continue
 		}
 		mm := m.byID[c.ID]
-		if loaded := load(t, m.spool, c); loaded.Corrupt != nil || !bytes.Equal(loaded.Body, mm.sent.Body) {
-			t.Fatalf("message %d came back with another body (%v)", c.ID.Sequence(), loaded.Corrupt)
+		if loaded := load(t, m.spool, c); loaded.Corrupt != nil || !bytes.Equal(loaded.Body, mm.Body) {
+			t.Fatalf("message %d came back with another body (%v)", c.Ticket, loaded.Corrupt)
 		}
-		o := Outcome{ID: c.ID, Attempted: true}
-		switch kind := kinds[i%len(kinds)]; kind {
-		case "ack":
-			o.State = message.Acked
-		case "return":
-			o.State = message.Returned
-		case "fail":
-			o.State = message.Failed
-		default:
-			o.State, o.MaybeDuplicated, mm.duplicated, mm.retried = message.Pending, true, true, true
-			if kind == "nack" {
-				o.RetryAt = time.Now()
-			}
+		o := Outcome{Ticket: c.Ticket, State: states[i%len(states)], Attempted: true}
+		if o.State != message.Pending {
+			m.end(mm, o.State)
+		} else if o.MaybeDuplicated, mm.duplicated, mm.disturbed = true, true, true; nacked {
+			o.RetryAt = time.Now()
 		}
-		mm.state, mm.claimed = o.State, false
+		mm.claimed = false
 		mm.attempts++
 		report.Outcomes = append(report.Outcomes, o)
 	}
@@ -151,12 +209,60 @@ func (m *model) settle(t *rapid.T) {
 	flush(t, m.spool)
 }
 
-func (m *model) hold(t *rapid.T) {
-	m.held = []Scope{}
-	for _, routingKey := range rapid.SliceOfN(rapid.SampledFrom(append(routingKeys[:2:2], "")), 0, 2).Draw(t, "held") {
-		m.held = append(m.held, Scope{Destination: to(routingKey, nil).Destination, WholeExchange: routingKey == ""})
+func (m *model) amend(t *rapid.T) {
+	if len(m.messages) == 0 {
+		t.Skip("there is nothing to amend")
 	}
-	m.spool.Report(Report{Held: slices.Clone(m.held)})
+	candidates := slices.Concat(m.messages[max(len(m.messages)-3, 0):], m.chains["o"], m.dead[:min(len(m.dead), 3)])
+	mm := candidates[rapid.IntRange(0, len(candidates)-1).Draw(t, "message")]
+	switch action := rapid.SampledFrom([]string{"cancel", "replay", "discard"}).Draw(t, "action"); {
+	case action == "cancel" && mm.claimed:
+		expectError(t, m.spool.Cancel(mm.id), ErrInFlight)
+	case action == "cancel" && mm.state == message.Pending:
+		must(t, m.spool.Cancel(mm.id))
+		m.end(mm, message.Failed)
+	case !mm.dead:
+		expectError(t, m.spool.Replay(mm.id, mm.Destination), ErrNotDead)
+	case action == "replay":
+		must(t, m.spool.Replay(mm.id, mm.Destination))
+		mm.state, mm.dead, mm.attempts, mm.disturbed, m.dead = message.Pending, false, 0, true, without(m.dead, mm)
+		m.join(mm)
+	default:
+		must(t, m.spool.Discard(mm.id))
+		mm.dead, m.dead, m.chains[mm.OrderingKey] = false, without(m.dead, mm), without(m.chains[mm.OrderingKey], mm)
+	}
+}
+
+func expectError(t failer, got, want error) {
+	t.Helper()
+	if !errors.Is(got, want) {
+		t.Fatalf("got %v, want %v", got, want)
+	}
+}
+
+func drawScopes(t *rapid.T) []Scope {
+	scopes := []Scope{}
+	for _, routingKey := range rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", ""}), 0, 2).Draw(t, "scopes") {
+		scopes = append(scopes, Scope{Destination: to(routingKey, nil).Destination, WholeExchange: routingKey == ""})
+	}
+	return scopes
+}
+
+func (m *model) hold(t *rapid.T) {
+	m.held = drawScopes(t)
+	report := Report{Held: map[Scope]message.Reason{}}
+	for _, scope := range m.held {
+		report.Held[scope] = message.Reason{}
+	}
+	m.spool.Report(report)
+}
+
+func (m *model) pause(t *rapid.T) {
+	must(t, m.spool.Resume(Pause{Everything: true}))
+	m.paused = drawScopes(t)
+	for _, scope := range m.paused {
+		must(t, m.spool.Pause(Pause{Scope: scope}))
+	}
 }
 
 // reopen leaves the claims without outcomes, as a crash does.
@@ -164,7 +270,7 @@ func (m *model) reopen(t *rapid.T) {
 	closeAndCheck(t, m.spool)
 	for _, c := range m.claims {
 		mm := m.byID[c.ID]
-		mm.claimed, mm.duplicated, mm.retried = false, true, true
+		mm.claimed, mm.duplicated, mm.disturbed = false, true, true
 	}
 	m.claims, m.held = nil, nil
 	var err error
@@ -173,26 +279,27 @@ func (m *model) reopen(t *rapid.T) {
 }
 
 func (m *model) check(t *rapid.T) {
-	ids := make([]message.ID, len(m.messages))
-	var want Stats
-	for i, mm := range m.messages {
-		ids[i] = mm.id
-		if mm.state == message.Pending {
-			want.Pending++
-		} else if mm.state != message.Acked {
-			want.DeadLetters++
+	var ids, pending, dead []message.ID
+	for _, mm := range m.messages {
+		if ids = append(ids, mm.id); mm.state == message.Pending {
+			pending = append(pending, mm.id)
 		}
+	}
+	for _, mm := range m.dead {
+		dead = append(dead, mm.id)
 	}
 	lookups, err := m.spool.Statuses(ids...)
 	must(t, err)
 	for i, mm := range m.messages {
-		l := lookups[i]
-		if l.Err != nil || l.State != mm.state || l.Attempts != mm.attempts || l.MaybeDuplicated != mm.duplicated ||
-			l.Destination != mm.sent.Destination {
+		if l := lookups[i]; l.Err != nil || l.State != mm.state || l.Attempts != mm.attempts || l.MaybeDuplicated != mm.duplicated ||
+			l.Destination != mm.Destination || l.IdempotencyKey != mm.IdempotencyKey {
 			t.Fatalf("message %d has status %+v, want %+v", i, l, mm)
 		}
 	}
-	if got := m.spool.Stats(); got.Pending != want.Pending || got.DeadLetters != want.DeadLetters {
-		t.Fatalf("stats are %+v, want %+v", got, want)
+	if got := listAll(t, m.spool.ListPending); !slices.Equal(got, pending) {
+		t.Fatalf("pending are %v, want %v", got, pending)
+	}
+	if got := listAll(t, deadNow(m.spool)); !slices.Equal(got, dead) {
+		t.Fatalf("dead letters are %v, want %v", got, dead)
 	}
 }

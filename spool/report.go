@@ -11,13 +11,14 @@ type Report struct {
 	Outcomes []Outcome
 	// Window is the most claims that may be without an outcome.
 	Window int
-	// Held, unless nil, replaces the scopes for which no claims are wanted.
-	Held []Scope
+	// Held, unless nil, replaces the scopes for which no claims are wanted. Their
+	// reasons, where not zero, show in statuses.
+	Held map[Scope]message.Reason
 }
 
 // Outcome ends a claim.
 type Outcome struct {
-	ID message.ID
+	Ticket Ticket
 	// State is final, or Pending for a message that is to be claimed again.
 	State  message.State
 	Reason message.Reason
@@ -40,10 +41,11 @@ func (s *Spool) Report(r Report) {
 func (t *txn) apply(report Report) {
 	t.window = report.Window
 	if report.Held != nil {
-		clear(t.held)
-		for _, scope := range report.Held {
-			t.held[scope.lane()] = true
+		t.held = holds{}
+		for scope, reason := range report.Held {
+			t.held[scope.lane()] = reason
 		}
+		t.Spool.held.Store(new(t.held))
 	}
 	t.outstanding -= len(report.Outcomes)
 	for i := range report.Outcomes {
@@ -53,7 +55,7 @@ func (t *txn) apply(report Report) {
 }
 
 func (t *txn) settle(o *Outcome) {
-	sequence := o.ID.Sequence()
+	sequence := uint64(o.Ticket)
 	r := t.edit(sequence)
 	if r.stage != claimed {
 		return // whatever the relay says, a final status never changes
@@ -77,9 +79,12 @@ func (t *txn) settle(o *Outcome) {
 	case message.Failed:
 		t.finish(sequence, r, failed, o.Reason)
 	case message.Pending:
-		if o.RetryAt.IsZero() {
+		switch {
+		case o.RetryAt.IsZero():
 			t.putBack(r)
-		} else {
+		case r.terms != nil && t.now < r.acceptedAt+r.terms.noRetryFor:
+			t.finish(sequence, r, failed, o.Reason)
+		default:
 			r.stage, r.at, r.reason = scheduled, millisOf(o.RetryAt), o.Reason
 		}
 	}

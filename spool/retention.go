@@ -6,8 +6,19 @@ import "time"
 type Retention struct {
 	// Acked is the life of a receipt. The oldest go sooner if space runs short.
 	Acked time.Duration
+	// Idempotency is the life of a settled message's key, and is never cut short.
+	Idempotency time.Duration
 	// DeadLetters is the life of a dead letter. Zero keeps them.
 	DeadLetters time.Duration
+}
+
+// keyLives reports whether a row's idempotency key still stands for it.
+func (p Retention) keyLives(r *row, now millis) bool {
+	return r.keyed() && (r.needsRecord() || r.restedAt().add(p.Idempotency) > now)
+}
+
+func (p Retention) deadLetterExpired(r *row, now millis) bool {
+	return p.DeadLetters != 0 && r.at.add(p.DeadLetters) <= now
 }
 
 // expired reports whether a row is past retention. Reads ask this too, so that
@@ -16,10 +27,12 @@ func (p Retention) expired(r *row, now millis) bool {
 	switch {
 	case !r.stage.final():
 		return r.stage == forgotten
+	case p.keyLives(r, now):
+		return false
 	case r.deadPosition == 0:
-		return r.at.add(p.Acked) <= now
+		return r.restedAt().add(p.Acked) <= now
 	default:
-		return p.DeadLetters != 0 && r.at.add(p.DeadLetters) <= now
+		return p.deadLetterExpired(r, now)
 	}
 }
 
@@ -28,68 +41,68 @@ const sweepInterval = time.Second
 
 // sweep forgets what is past retention, and receipts that crowd out messages.
 func (t *txn) sweep() {
+	keep := t.options.Retention
 	clockWentBack := t.nextSweep > t.now.add(sweepInterval)
 	if t.now >= t.nextSweep || clockWentBack {
-		receiptsDone, deadDone := t.sweepReceipts(), t.sweepDeadLetters()
-		if receiptsDone && deadDone {
+		plainDone := t.forgetReceipts(receiptsIndex, keep.Acked, nil)
+		keyedDone := t.forgetReceipts(keyedIndex, max(keep.Acked, keep.Idempotency), nil)
+		if t.sweepDeadLetters() && plainDone && keyedDone {
 			t.nextSweep = t.now.add(sweepInterval)
+			t.growth.sample(t.now, t.space.used-t.totals.receiptBytes, t.space.capacity())
 		}
 	}
 	t.wakeAt(max(t.nextSweep, t.now))
 
 	excess := t.space.excess(t.totals.receiptBytes)
 	if excess > 0 {
-		t.scan(receiptsIndex, nil, 0, func(b *block) bool {
-			excess -= t.forgetReceipts(b)
-			return excess > 0
-		})
+		t.forgetReceipts(keyedIndex, keep.Idempotency, &excess)
+		t.forgetReceipts(receiptsIndex, 0, &excess)
 	}
 	t.space.shortfall = min(t.space.shortfall, excess)
 }
 
-func (t *txn) sweepReceipts() (done bool) {
-	until := max(t.now.add(-t.options.Retention.Acked), 1)
-	return t.scan(receiptsIndex, nil, until, func(b *block) bool {
-		t.forgetReceipts(b)
+// forgetReceipts forgets those of an index that are older than age, and no
+// more than it takes to free the wanted bytes, if that is not nil.
+func (t *txn) forgetReceipts(index bucket, age time.Duration, wanted *int64) (done bool) {
+	return t.scan(index, nil, max(t.now.add(-age), 1), func(b *block) bool {
+		if wanted != nil {
+			if *wanted <= 0 {
+				return false
+			}
+			*wanted -= b.usage.receiptBytes
+		}
+		t.change(b)
+		for slot := range b.rows {
+			if r := &b.rows[slot]; r.isReceipt() && r.keyed() == (index == keyedIndex) {
+				t.forget(b.sequence(slot), r)
+			}
+		}
 		return true
 	})
 }
 
-// forgetReceipts returns about how many bytes it freed.
-func (t *txn) forgetReceipts(b *block) int64 {
-	t.change(b)
-	for i := range b.rows {
-		if r := &b.rows[i]; r.isReceipt() {
-			r.forget()
-		}
-	}
-	return b.usage.receiptBytes
-}
-
-// forget keeps only what the neighbours' offsets depend on.
-func (r *row) forget() { *r = row{record: r.record} }
-
 func (t *txn) sweepDeadLetters() (done bool) {
-	if t.options.Retention.DeadLetters == 0 {
+	keep := t.options.Retention
+	if keep.DeadLetters == 0 {
 		return true
 	}
 	// Deleting under a cursor makes it skip keys, so they are collected first.
-	var positions []uint64
-	done = true
+	var expired []uint64
 	cursor := t.bucket(deadBucket).Cursor()
-	for k, v := cursor.First(); k != nil && t.err == nil; k, v = cursor.Next() {
-		if len(positions) == scanBlocks*blockRows || len(t.changed) > cachedBlocks {
-			done = false
+	for k, v := cursor.First(); k != nil && len(expired) < bulkStep; k, v = cursor.Next() {
+		if !keep.deadLetterExpired(t.peek(lastPart(v)), t.now) {
 			break
 		}
-		if !t.options.Retention.expired(t.peek(lastPart(v)), t.now) {
-			break
+		expired = append(expired, lastPart(v))
+	}
+	for _, sequence := range expired {
+		r := t.edit(sequence)
+		t.unbury(r)
+		if t.retire(r); !keep.keyLives(r, t.now) {
+			t.forget(sequence, r)
 		}
-		t.edit(lastPart(v)).forget()
-		positions = append(positions, lastPart(k))
+		// It may have held an ordering key, whose next message is now due.
+		t.wakeAt(t.now)
 	}
-	for _, position := range positions {
-		t.delete(deadBucket, key(position))
-	}
-	return done
+	return len(expired) < bulkStep
 }

@@ -19,10 +19,17 @@ const (
 	parked
 	// scheduled waits for the row's time. Dispatch then claims or parks it.
 	scheduled
+	// replayed waits its turn apart from the main line, so that a bulk replay
+	// does not go ahead of live traffic. Dispatch claims or parks it.
+	replayed
+	// behind waits for the message before it under its ordering key, whose end
+	// makes it queued.
+	behind
 	// claimed is with the relay and may be on the wire. The relay's outcome
 	// moves it on, or the next start does, flagging it as maybe duplicated.
 	claimed
-	// The final stages, which retention turns into forgotten.
+	// The final stages. Retention makes them forgotten, and a replay makes a
+	// dead letter pending again.
 	acked
 	returned
 	failed
@@ -47,7 +54,12 @@ func (s stage) state() message.State {
 // millis is a Unix time in milliseconds. Zero means none.
 type millis int64
 
-func millisOf(t time.Time) millis { return millis(t.UnixMilli()) }
+func millisOf(t time.Time) millis {
+	if t.IsZero() {
+		return 0
+	}
+	return millis(t.UnixMilli())
+}
 
 func (m millis) add(d time.Duration) millis { return m + millis(d.Milliseconds()) }
 
@@ -62,6 +74,7 @@ func (m millis) time() time.Time {
 // all that its status shows.
 type row struct {
 	message.Destination
+	caller string
 	progress
 	acceptedAt millis
 	// at is when a scheduled row is due, or when a final one settled.
@@ -72,6 +85,7 @@ type row struct {
 	lane lane
 	// deadPosition is a dead letter's key in the dead bucket, and else zero.
 	deadPosition uint64
+	terms        *terms // nil for most messages
 }
 
 type progress struct {
@@ -106,11 +120,13 @@ const (
 	rowRecord
 	rowReason
 	rowDeadPosition
+	rowTerms // present, whatever the row before has
 	rowLane
 )
 
 func appendRow(buf []byte, r, prev *row) []byte {
-	mask := bit(r.Destination != prev.Destination, rowDestination) |
+	mask := bit(r.Destination != prev.Destination || r.caller != prev.caller, rowDestination) |
+		bit(r.terms != nil, rowTerms) |
 		bit(r.progress != prev.progress, rowProgress) |
 		bit(r.acceptedAt != prev.acceptedAt, rowAcceptedAt) |
 		bit(r.at != prev.at, rowAt) |
@@ -121,7 +137,7 @@ func appendRow(buf []byte, r, prev *row) []byte {
 
 	buf = appendUint(buf, mask)
 	if mask&rowDestination != 0 {
-		buf = appendString(appendString(buf, r.Exchange), r.RoutingKey)
+		buf = appendString(appendString(appendString(buf, r.Exchange), r.RoutingKey), r.caller)
 	}
 	if mask&rowProgress != 0 {
 		buf = appendBool(append(buf, byte(r.stage)), r.duplicated)
@@ -147,14 +163,19 @@ func appendRow(buf []byte, r, prev *row) []byte {
 	if mask&rowLane != 0 {
 		buf = appendUint(appendUint(buf, r.lane.exchange), r.lane.routingKey)
 	}
+	if mask&rowTerms != 0 {
+		buf = appendTerms(buf, r.terms)
+	}
 	return buf
 }
 
-// advance turns r into the row that follows it.
-func (d *decoder) advance(r *row) {
+// advance turns r into the row that follows it, whose terms, if it has any,
+// are read into spare.
+func (d *decoder) advance(r *row, spare *terms) {
 	mask := d.uint()
 	if mask&rowDestination != 0 {
 		r.Destination = message.Destination{Exchange: d.string(), RoutingKey: d.string()}
+		r.caller = d.string()
 	}
 	if mask&rowProgress != 0 {
 		r.progress = progress{stage(d.uint()), d.bool(), d.count(), d.count(), d.count()}
@@ -176,5 +197,9 @@ func (d *decoder) advance(r *row) {
 	}
 	if mask&rowLane != 0 {
 		r.lane = lane{d.uint(), d.uint()}
+	}
+	if r.terms = nil; mask&rowTerms != 0 {
+		r.terms = spare
+		d.terms(spare)
 	}
 }

@@ -29,15 +29,16 @@ type FullError struct {
 	usage usage
 }
 
+func byteCount(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
+
 func (e *FullError) Error() string {
-	size := func(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
-	cause := "the spool has reached spool.max_bytes (" + size(e.limit) + ")"
+	cause := "the spool has reached spool.max_bytes (" + byteCount(e.limit) + ")"
 	if e.disk {
 		cause = "the spool's disk is full"
 	}
 	u := e.usage
 	return fmt.Sprintf("%s and has no room for %s more: it holds %d pending messages (%s), %d dead letters (%s) and %s of receipts",
-		cause, size(e.need), u.pending, size(u.pendingBytes), u.dead, size(u.deadBytes), size(u.receiptBytes))
+		cause, byteCount(e.need), u.pending, byteCount(u.pendingBytes), u.dead, byteCount(u.deadBytes), byteCount(u.receiptBytes))
 }
 
 // space decides whether there is room for a batch.
@@ -74,18 +75,30 @@ func (s *space) admit(need int64, u usage) error {
 
 // grow gets at least lack more bytes from the disk, if it can spare them.
 func (s *space) grow(lack int64) bool {
-	var disk unix.Statfs_t
-	if err := unix.Fstatfs(int(s.file.Fd()), &disk); err != nil {
-		return false
-	}
-	blockSize := uint64(disk.Bsize)
-	spare := int64(disk.Bavail*blockSize) - min(maxDiskReserve, int64(disk.Blocks*blockSize/20))
+	spare, err := spareDisk(s.file)
 	step := min(max(lack, growthStep), spare)
-	if step < lack || preallocate(s.file, s.owned, step) != nil {
+	if err != nil || step < lack || preallocate(s.file, s.owned, step) != nil {
 		return false
 	}
 	s.owned += step
 	return true
+}
+
+// spareDisk returns the free bytes on a file's disk, less the reserve.
+func spareDisk(file *os.File) (int64, error) {
+	var disk unix.Statfs_t
+	err := unix.Fstatfs(int(file.Fd()), &disk)
+	blockSize := uint64(disk.Bsize)
+	return int64(disk.Bavail*blockSize) - min(maxDiskReserve, int64(disk.Blocks*blockSize/20)), err
+}
+
+// capacity is the size at which intake will stop, as the disk stands.
+func (s *space) capacity() int64 {
+	spare, err := spareDisk(s.file)
+	if err != nil {
+		return s.maxBytes
+	}
+	return min(s.maxBytes, s.owned-headroom+max(spare, 0))
 }
 
 // excess is how many bytes of receipts to give up: enough to keep a tenth of

@@ -11,8 +11,8 @@ import (
 	"spoolgate/internal/message"
 )
 
-func many(count int, m *message.Message) []*message.Message {
-	return slices.Repeat([]*message.Message{m}, count)
+func many(count int, m *draftMessage) []*draftMessage {
+	return slices.Repeat([]*draftMessage{m}, count)
 }
 
 func TestFullSpoolDrainsAndAcceptsAgain(t *testing.T) {
@@ -51,7 +51,7 @@ func TestReceiptsMakeWayOldestFirst(t *testing.T) {
 	s := open(t, options)
 	var ids []message.ID
 	for len(ids) < 80*blockRows { // about twice what fits
-		var batch []*message.Message
+		var batch []*draftMessage
 		for i := range blockRows {
 			batch = append(batch, to(fmt.Sprintf("%0200d", len(ids)+i), nil))
 		}
@@ -65,7 +65,7 @@ func TestReceiptsMakeWayOldestFirst(t *testing.T) {
 
 func TestRetention(t *testing.T) {
 	options := testOptions(t.TempDir())
-	options.Retention = Retention{Acked: time.Millisecond, DeadLetters: time.Millisecond}
+	options.Retention = Retention{Acked: time.Millisecond, Idempotency: time.Millisecond, DeadLetters: time.Millisecond}
 	s := open(t, options)
 	ids := accept(t, s, many(2*blockRows+1, to("a", []byte("body")))...)
 	claims := claim(t, s, 2*blockRows)
@@ -80,7 +80,7 @@ func TestRetention(t *testing.T) {
 			t.Errorf("message %d is %+v, want %v", i, got, want)
 		}
 	}
-	foreign, future := message.NewEpoch("test").ID(0), s.epochs.id(1000)
+	foreign, future := message.NewEpoch("test").ID(firstSequence), s.epochs.id(1000)
 	for _, id := range []message.ID{foreign, future} {
 		if got := lookUp(t, s, id); !errors.Is(got.Err, ErrNotFound) {
 			t.Errorf("an ID that was never issued is %+v", got)

@@ -17,6 +17,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	"go.opentelemetry.io/otel/metric"
+
+	"spoolgate/internal/message"
 )
 
 var (
@@ -34,7 +36,13 @@ type Options struct {
 	Identity  Identity
 	// Adopt allows Identity to differ from that of the messages in the spool.
 	Adopt bool
-	Meter metric.Meter
+	// KeyOwners names the replicas that hold keys, if that is not just this one.
+	KeyOwners string
+	// MaxRate caps the messages delivered in a second. Zero is no cap.
+	MaxRate int
+	// Obstacle, if set, says why no broker takes messages, for their statuses.
+	Obstacle func() message.Reason
+	Meter    metric.Meter
 
 	// commit is replaced by tests that make the disk fail.
 	commit func(*bolt.Tx) error
@@ -49,9 +57,13 @@ type Spool struct {
 
 	batches chan *Batch
 	reports chan Report
+	orders  chan *order
 	claims  chan []Claim
 
+	growth   growth
+	jobs     jobs
 	synced   atomic.Pointer[snapshot]
+	held     atomic.Pointer[holds]
 	watchers watchers
 
 	stopOnce sync.Once
@@ -71,19 +83,20 @@ func Open(options Options) (*Spool, error) {
 		options: options,
 		batches: make(chan *Batch, 4096),
 		reports: make(chan Report, 256),
+		orders:  make(chan *order, 256),
 		claims:  make(chan []Claim, 256),
 		closing: make(chan struct{}),
 		done:    make(chan struct{}),
 	}
-	w := &writer{Spool: s, cache: map[uint64]*block{}, held: laneSet{}}
+	w := &writer{Spool: s, cache: map[uint64]*block{}, pace: newPace(options.MaxRate)}
 	if err := w.start(); err != nil {
-		return nil, s.describe(err)
+		return nil, describe(options.Dir, err)
 	}
 	go func() {
 		defer close(s.done)
 		s.err = ErrClosed
 		if err := w.run(); err != nil {
-			s.err = s.describe(err)
+			s.err = describe(options.Dir, err)
 		}
 	}()
 	return s, nil
@@ -91,7 +104,8 @@ func Open(options Options) (*Spool, error) {
 
 // start opens the file and recovers from the last run.
 func (w *writer) start() (err error) {
-	w.synced.Store(&snapshot{superseded: make(chan struct{})})
+	w.synced.Store(&snapshot{superseded: make(chan struct{}), moreDead: make(chan struct{})})
+	w.Spool.held.Store(&holds{})
 	if w.metrics, err = newMetrics(w.options.Meter, w.Stats); err != nil {
 		return err
 	}
@@ -99,12 +113,14 @@ func (w *writer) start() (err error) {
 	if w.db, w.space.file, err = openFile(w.options); err != nil {
 		return err
 	}
-	if err = w.load(); err == nil {
+	if err = guard(w.load); err == nil {
 		_, err = w.commit(func(t *txn) {
 			t.totals.closedCleanly = false
 			t.put(metaBucket, identityKey, w.options.Identity.encode())
 			t.beginEpoch(w.options.Identity.Replica)
-			t.releaseClaims(true)
+			t.releaseClaims()
+			t.doubtIfRestored()
+			t.adoptKeyOwners()
 		})
 	}
 	if err != nil {
@@ -113,12 +129,16 @@ func (w *writer) start() (err error) {
 	return nil
 }
 
-func (s *Spool) describe(err error) error {
-	path := filepath.Join(s.options.Dir, fileName)
-	if errors.Is(err, ErrDamaged) {
-		return fmt.Errorf("spool %s: %w; restore it from a backup, or move it away to start empty", path, err)
+// describe names the file in an error, and says what to do about damage.
+func describe(dir string, err error) error {
+	switch path := filepath.Join(dir, fileName); {
+	case err == nil:
+		return nil
+	case errors.Is(err, ErrDamaged):
+		return fmt.Errorf("spool %s: %w; `gateway spool export` saves what can still be read", path, err)
+	default:
+		return fmt.Errorf("spool %s: %w", path, err)
 	}
-	return fmt.Errorf("spool %s: %w", path, err)
 }
 
 // Done is closed when the spool stops, by Close or because its disk failed.

@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
-
-	bolt "go.etcd.io/bbolt"
 
 	"spoolgate/internal/message"
 )
@@ -24,27 +21,70 @@ type Lookup struct {
 	Err error
 }
 
+// resolve returns the sequence number of each ID, or zero if it has none.
+func (s *Spool) resolve(ids ...message.ID) ([]uint64, error) {
+	sequences := make([]uint64, len(ids))
+	next := s.synced.Load().totals.nextSequence
+	for i, id := range ids {
+		if s.epochs.issued(id, next) {
+			sequences[i] = id.Sequence()
+		}
+	}
+	if !slices.Contains(sequences, 0) {
+		return sequences, nil
+	}
+	return sequences, s.do(func(t *txn) {
+		for i, id := range ids {
+			if sequences[i] == 0 {
+				sequences[i] = t.getKey(hashImport(id))
+			}
+		}
+	})
+}
+
 // Statuses looks messages up, all at one moment.
 func (s *Spool) Statuses(ids ...message.ID) ([]Lookup, error) {
-	lookups := make([]Lookup, len(ids))
-	now := millisOf(time.Now())
-	issued := s.synced.Load().totals.nextSequence
-	err := s.view(func(tx *bolt.Tx) error {
-		rows := rowReader{ledger: ledgerBucket.in(tx), many: len(ids) > 1}
-		for i, id := range ids {
-			lookups[i].ID = id
-			if id.Sequence() >= issued || s.epochs.id(id.Sequence()) != id {
+	sequences, err := s.resolve(ids...)
+	if err != nil {
+		return nil, err
+	}
+	return s.statuses(sequences)
+}
+
+// StatusesByKey looks messages up by their idempotency keys.
+func (s *Spool) StatusesByKey(owner message.Owner, keys ...string) ([]Lookup, error) {
+	hashes := make([]keyHash, len(keys))
+	for i, key := range keys {
+		hashes[i] = hashKey(idempotencyDomain, owner, key)
+	}
+	sequences := make([]uint64, len(keys))
+	err := s.do(func(t *txn) {
+		for i, hash := range hashes {
+			sequences[i] = t.getKey(hash)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.statuses(sequences)
+}
+
+func (s *Spool) statuses(sequences []uint64) ([]Lookup, error) {
+	lookups := make([]Lookup, len(sequences))
+	err := s.read(func(rd *reader) error {
+		for i, sequence := range sequences {
+			if sequence == 0 {
 				lookups[i].Err = ErrNotFound
 				continue
 			}
-			r, err := rows.read(id.Sequence())
+			r, err := rd.row(sequence, len(sequences) > 1)
 			switch {
 			case err != nil:
 				return err
-			case s.options.Retention.expired(&r, now):
+			case s.options.Retention.expired(r, rd.now):
 				lookups[i].Err = ErrGone
 			default:
-				lookups[i].Status = r.status(id)
+				lookups[i].Status = rd.status(sequence, r)
 			}
 		}
 		return nil
@@ -52,55 +92,17 @@ func (s *Spool) Statuses(ids ...message.ID) ([]Lookup, error) {
 	return lookups, err
 }
 
-func (r *row) status(id message.ID) message.Status {
-	status := message.Status{
-		ID:              id,
-		State:           r.stage.state(),
-		Destination:     r.Destination,
-		Attempts:        r.attempts,
-		MaybeDuplicated: r.duplicated,
-		AcceptedAt:      r.acceptedAt.time(),
-		Reason:          r.reason,
-	}
-	if r.stage.final() {
-		status.SettledAt = r.at.time()
-	}
-	return status
-}
-
-// rowReader reads the rows of issued sequence numbers.
-type rowReader struct {
-	ledger *bolt.Bucket
-	// many keeps the last block decoded, for the neighbours that follow.
-	many  bool
-	block block
-}
-
-func (rr *rowReader) read(sequence uint64) (r row, err error) {
-	number, slot := locate(sequence)
-	if number != rr.block.number || slot >= len(rr.block.rows) {
-		value := rr.ledger.Get(key(number))
-		if value == nil {
-			return row{}, nil // every row in it is forgotten
-		}
-		if !rr.many {
-			return decodeRow(sequence, value)
-		}
-		rr.block.number = number
-		if rr.block.rows, err = decodeRows(rr.block.rows[:0], number, value); err != nil {
-			return row{}, err
-		}
-	}
-	return rr.block.rows[slot], nil
-}
-
 // Await is Statuses, once none of the messages is pending or ctx is done.
 func (s *Spool) Await(ctx context.Context, ids ...message.ID) ([]Lookup, error) {
+	sequences, err := s.resolve(ids...)
+	if err != nil {
+		return nil, err
+	}
 	// Watching first leaves no moment at which a commit could be missed.
-	w := s.watchers.watch(ids)
+	w := s.watchers.watch(sequences)
 	defer s.watchers.forget(w)
-	lookups, err := s.Statuses(ids...)
-	if err != nil || !slices.ContainsFunc(lookups, Lookup.pending) {
+	lookups, err := s.statuses(sequences)
+	if err != nil || !slices.ContainsFunc(lookups, func(l Lookup) bool { return l.State == message.Pending }) {
 		return lookups, err
 	}
 	s.watchers.skipSettled(w, lookups)
@@ -110,7 +112,5 @@ func (s *Spool) Await(ctx context.Context, ids ...message.ID) ([]Lookup, error) 
 	case <-s.done:
 		return nil, s.err
 	}
-	return s.Statuses(ids...)
+	return s.statuses(sequences)
 }
-
-func (l Lookup) pending() bool { return l.State == message.Pending }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 
 	bolt "go.etcd.io/bbolt"
-
-	"spoolgate/internal/message"
 )
 
 // txn is one write transaction. The first error sticks in err and stops the
@@ -20,6 +18,8 @@ type txn struct {
 	changed []*block
 	wrote   bool
 	blob    openBlob
+	keyLog  []byte // changes to keys that are not in the log yet
+	charged bool   // the callers' shares have changed
 
 	// What happens once the commit is on disk.
 	claims  []Claim
@@ -37,8 +37,10 @@ func (t *txn) check(err error) {
 func (t *txn) bucket(name bucket) *bolt.Bucket {
 	if t.buckets[name] == nil {
 		t.buckets[name] = name.in(t.tx)
-		// Keys ascend, so bbolt's half-full pages would only double the file.
-		t.buckets[name].FillPercent = 1
+		// Where keys ascend, bbolt's half-full pages would only double the file.
+		if name != keysBucket {
+			t.buckets[name].FillPercent = 1
+		}
 	}
 	return t.buckets[name]
 }
@@ -80,32 +82,31 @@ func (t *txn) change(b *block) {
 	b.unsaved, b.unindexed = true, true
 }
 
-// peek returns a stored message's row, to be read.
+// peek returns a message's row, to be read. It is forgotten if it is not there.
 func (t *txn) peek(sequence uint64) *row {
-	_, r := t.find(sequence)
-	return r
+	number, slot := locate(sequence)
+	if b := t.block(number); slot < len(b.rows) {
+		return &b.rows[slot]
+	}
+	return &row{}
 }
 
 // edit returns a stored message's row, to be changed.
 func (t *txn) edit(sequence uint64) *row {
-	b, r := t.find(sequence)
-	t.change(b)
-	return r
-}
-
-func (t *txn) find(sequence uint64) (*block, *row) {
 	number, slot := locate(sequence)
 	b := t.block(number)
 	if slot >= len(b.rows) {
 		t.check(fmt.Errorf("%w: ledger block %d is missing", ErrDamaged, number))
-		return b, &row{}
+		return &row{}
 	}
-	return b, &b.rows[slot]
+	t.change(b)
+	return &b.rows[slot]
 }
 
 // save writes the changed blocks to the transaction.
 func (t *txn) save() {
 	t.closeBlob()
+	t.logKeys()
 	t.reindex()
 	for _, b := range t.changed {
 		t.dropRecords(b)
@@ -143,7 +144,11 @@ func allForgotten(b *block) bool {
 
 func usageOf(b *block, encodedSize int) (u usage) {
 	for i := range b.rows {
-		switch r := &b.rows[i]; {
+		r := &b.rows[i]
+		if r.needsRecord() && (r.keyed() || r.ordered()) {
+			u.keyed++
+		}
+		switch {
 		case r.stage.pending():
 			u.pending++
 			u.pendingBytes += int64(r.record.size)
@@ -156,16 +161,4 @@ func usageOf(b *block, encodedSize int) (u usage) {
 		u.receiptBytes = int64(encodedSize)
 	}
 	return u
-}
-
-// finish moves a pending message to a final stage.
-func (t *txn) finish(sequence uint64, r *row, final stage, reason message.Reason) {
-	r.stage, r.reason, r.at, r.lane = final, reason, max(t.now, r.acceptedAt), lane{}
-	if final != acked {
-		t.totals.lastDeadPosition++
-		r.deadPosition = t.totals.lastDeadPosition
-		t.put(deadBucket, key(r.deadPosition), key(sequence))
-	}
-	t.settled = append(t.settled, sequence)
-	t.tally.settled(final, reason.Code)
 }

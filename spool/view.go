@@ -2,23 +2,34 @@ package spool
 
 import (
 	"errors"
-	"time"
 
 	bolt "go.etcd.io/bbolt"
 )
 
 // snapshot describes the last commit that was synced.
 type snapshot struct {
-	txID          int
-	totals        totals
-	oldestPending millis
-	usedBytes     int64
-	superseded    chan struct{}
+	txID              int
+	totals            totals
+	oldestPending     millis
+	usedBytes         int64
+	accepted, settled int64 // since Open
+	pauses            pauses
+	draining          bool
+
+	superseded chan struct{}
+	// moreDead is closed by the next commit that adds a dead letter.
+	moreDead chan struct{}
 }
 
 func (s *Spool) publish(next *snapshot) {
-	next.superseded = make(chan struct{})
-	close(s.synced.Swap(next).superseded)
+	last := s.synced.Load()
+	next.superseded, next.moreDead = make(chan struct{}), last.moreDead
+	if next.totals.lastDeadPosition != last.totals.lastDeadPosition {
+		next.moreDead = make(chan struct{})
+		defer close(last.moreDead)
+	}
+	s.synced.Store(next)
+	close(last.superseded)
 }
 
 // view runs read, and returns once what it saw is known to be on disk. bbolt
@@ -50,29 +61,4 @@ func (s *Spool) viewUnsynced(read func(*bolt.Tx) error) (txID int, err error) {
 		s.stop(err)
 	}
 	return txID, err
-}
-
-// Stats sums a spool up.
-type Stats struct {
-	Pending     int64
-	DeadLetters int64
-	UsedBytes   int64
-	MaxBytes    int64
-	// OldestPending is how long the oldest pending message has waited.
-	OldestPending time.Duration
-}
-
-// Stats returns the figures as of the last commit.
-func (s *Spool) Stats() Stats {
-	synced := s.synced.Load()
-	stats := Stats{
-		Pending:     synced.totals.pending,
-		DeadLetters: synced.totals.dead,
-		UsedBytes:   synced.usedBytes,
-		MaxBytes:    s.options.MaxBytes,
-	}
-	if synced.oldestPending != 0 {
-		stats.OldestPending = max(time.Since(synced.oldestPending.time()), 0)
-	}
-	return stats
 }

@@ -15,20 +15,20 @@ type watchers struct {
 }
 
 type watcher struct {
-	ids       []message.ID
+	sequences []uint64
 	remaining int
 	settled   chan struct{}
 }
 
-func (ws *watchers) watch(ids []message.ID) *watcher {
-	w := &watcher{ids: ids, remaining: len(ids), settled: make(chan struct{})}
+func (ws *watchers) watch(sequences []uint64) *watcher {
+	w := &watcher{sequences: sequences, remaining: len(sequences), settled: make(chan struct{})}
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if ws.bySequence == nil {
 		ws.bySequence = map[uint64][]*watcher{}
 	}
-	for _, id := range ids {
-		ws.bySequence[id.Sequence()] = append(ws.bySequence[id.Sequence()], w)
+	for _, sequence := range sequences {
+		ws.bySequence[sequence] = append(ws.bySequence[sequence], w)
 	}
 	return w
 }
@@ -48,8 +48,8 @@ func (ws *watchers) notify(settled []uint64) {
 func (ws *watchers) skipSettled(w *watcher, lookups []Lookup) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	for _, l := range lookups {
-		if !l.pending() && ws.remove(w, l.ID.Sequence()) {
+	for i := range lookups {
+		if lookups[i].State != message.Pending && ws.remove(w, w.sequences[i]) {
 			w.countDown()
 		}
 	}
@@ -58,8 +58,8 @@ func (ws *watchers) skipSettled(w *watcher, lookups []Lookup) {
 func (ws *watchers) forget(w *watcher) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	for i := 0; i < len(w.ids) && w.remaining > 0; i++ {
-		ws.remove(w, w.ids[i].Sequence())
+	for i := 0; i < len(w.sequences) && w.remaining > 0; i++ {
+		ws.remove(w, w.sequences[i])
 	}
 }
 

@@ -1,14 +1,15 @@
 package spool
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"runtime"
 	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+	"golang.org/x/time/rate"
 
 	"spoolgate/internal/message"
 )
@@ -35,7 +36,14 @@ type writer struct {
 	cache       map[uint64]*block
 	spareBlocks []*block
 
-	lanes, held laneSet
+	keys     keyTable
+	shares   shares
+	pauses   pauses
+	draining bool
+	pace     *rate.Limiter // nil unless delivery is capped
+
+	lanes       laneSet
+	held        holds
 	window      int // from the relay's last report
 	outstanding int // claims without an outcome
 	turn        int // rotates the source that dispatch asks first
@@ -45,30 +53,13 @@ type writer struct {
 const (
 	// groupBytes closes a commit to further batches. bbolt copies what it
 	// writes, so this bounds memory as well as latency.
-	groupBytes = 8 << 20
+	groupBytes  = 8 << 20
+	groupOrders = 64
 	// cachedBlocks is how many decoded blocks are kept between commits.
 	cachedBlocks = 256
 	// diskFullPause is the wait before retrying a commit that the disk refused.
 	diskFullPause = 250 * time.Millisecond
 )
-
-// group is the work of one commit.
-type group struct {
-	batches []*Batch
-	bytes   int
-	reports []Report
-}
-
-func (g *group) addBatch(b *Batch) {
-	g.batches = append(g.batches, b)
-	g.bytes += len(b.records)
-}
-
-func (g *group) reset() {
-	clear(g.batches)
-	clear(g.reports)
-	*g = group{batches: g.batches[:0], reports: g.reports[:0]}
-}
 
 // run commits until the spool is closed or a commit fails.
 func (w *writer) run() error {
@@ -81,6 +72,8 @@ func (w *writer) run() error {
 			g.addBatch(b)
 		case r := <-w.reports:
 			g.reports = append(g.reports, r)
+		case o := <-w.orders:
+			g.orders = append(g.orders, o)
 		case <-timer.C:
 		case <-w.closing:
 			return w.close(&g)
@@ -94,49 +87,41 @@ func (w *writer) run() error {
 	}
 }
 
-// gather adds what is waiting. It yields so that handlers which are ready to
-// run can join this commit, and stops as soon as that brings no more.
-func (w *writer) gather(g *group) {
-	const maxYields = 4
-	for range maxYields {
-		for range len(w.reports) {
-			g.reports = append(g.reports, <-w.reports)
-		}
-		for len(w.batches) > 0 && g.bytes < groupBytes {
-			g.addBatch(<-w.batches)
-		}
-		runtime.Gosched()
-		if len(w.batches) == 0 || g.bytes >= groupBytes {
-			return
-		}
-	}
-}
-
 // commitGroup returns when to commit next if nobody asks.
 func (w *writer) commitGroup(g *group) (wake millis, err error) {
 	wake, err = w.commit(func(t *txn) {
+		t.adoptKeyOwners()
 		for _, r := range g.reports {
 			t.apply(r)
 		}
 		for _, b := range g.batches {
 			t.accept(b)
 		}
+		for _, o := range g.orders {
+			o.change(t)
+			t.trim()
+		}
+		t.expire()
 		t.dispatch()
 		t.sweep()
+		t.mergeKeys()
+		t.wakeAt(t.firstTime(expiringIndex))
 	})
 	var unwritten []Report
+	var refusal error
 	if isDiskFull(err) {
 		unwritten = append(unwritten, g.reports...)
-		for _, b := range g.batches {
-			b.refusal = &FullError{disk: true, need: b.diskBytes(), usage: w.totals.usage}
-		}
+		refusal = &FullError{disk: true, need: int64(g.bytes), usage: w.totals.usage}
 		wake, err = millisOf(time.Now().Add(diskFullPause)), nil
 	}
 	if err != nil {
 		return 0, err
 	}
 	for _, b := range g.batches {
-		b.done <- b.refusal
+		b.done <- cmp.Or(refusal, b.refusal)
+	}
+	for _, o := range g.orders {
+		o.done <- refusal
 	}
 	g.reset()
 	g.reports = append(g.reports, unwritten...)
@@ -168,7 +153,10 @@ func (w *writer) commit(change func(*txn)) (wake millis, err error) {
 			return t.err
 		}
 		t.put(metaBucket, totalsKey, w.totals.encode())
-		result = snapshot{txID: t.tx.ID(), totals: w.totals, oldestPending: t.firstTime(waitingIndex)}
+		if t.charged {
+			t.put(metaBucket, sharesKey, w.shares.encode())
+		}
+		result = snapshot{txID: t.tx.ID(), totals: w.totals, pauses: w.pauses, draining: w.draining, oldestPending: t.firstTime(waitingIndex)}
 		if err := w.options.commit(t.tx); err != nil {
 			return fmt.Errorf("commit: %w", err)
 		}
@@ -196,6 +184,8 @@ func (w *writer) commit(change func(*txn)) (wake millis, err error) {
 }
 
 func (w *writer) announce(t *txn, result *snapshot, took time.Duration) {
+	last := w.synced.Load()
+	result.accepted, result.settled = last.accepted+t.tally.accepted, last.settled+int64(len(t.settled))
 	w.publish(result)
 	w.watchers.notify(t.settled)
 	if len(t.claims) > 0 {
@@ -207,11 +197,15 @@ func (w *writer) announce(t *txn, result *snapshot, took time.Duration) {
 // load replaces what the writer remembers with what the file holds.
 func (w *writer) load() error {
 	w.emptyCache()
-	return w.db.View(func(tx *bolt.Tx) (err error) {
+	return w.db.View(func(tx *bolt.Tx) error {
 		w.space.measure(w.db, tx.Size())
 		w.lanes = readLanes(tx)
-		w.totals, err = readTotals(tx)
-		return err
+		var errs [4]error
+		w.totals, errs[0] = readTotals(tx)
+		w.pauses, errs[1] = readPauses(tx)
+		w.shares, errs[2] = readShares(tx)
+		w.keys, errs[3] = readKeyLog(tx)
+		return errors.Join(errs[:]...)
 	})
 }
 
@@ -231,7 +225,7 @@ func (w *writer) close(g *group) error {
 		// Claims that the relay never took were certainly not sent.
 		for len(w.claims) > 0 {
 			for _, c := range <-w.claims {
-				t.settle(&Outcome{ID: c.ID, State: message.Pending})
+				t.settle(&Outcome{Ticket: c.Ticket, State: message.Pending})
 			}
 		}
 	})

@@ -52,19 +52,20 @@ func liveShortLife(options Options) (shown map[message.ID]message.State, err err
 	}
 	shown = map[message.ID]message.State{}
 	for _, final := range []message.State{message.Acked, message.Returned, message.Failed} {
-		ids, err := tryAccept(s, to("a", []byte("body")))
+		receipts, err := tryAccept(s, to("a", []byte("body")))
 		if err != nil {
 			break
 		}
-		shown[ids[0]] = message.Pending
+		id := receipts[0].ID
+		shown[id] = message.Pending
 		s.Report(Report{Window: 1})
 		select {
 		case <-s.Claims():
-			s.Report(Report{Outcomes: []Outcome{{ID: ids[0], State: final}}})
+			s.Report(Report{Outcomes: []Outcome{{Ticket: Ticket(id.Sequence()), State: final}}})
 		case <-s.Done():
 		}
-		if lookups, err := s.Await(context.Background(), ids...); err == nil {
-			shown[ids[0]] = lookups[0].State
+		if lookups, err := s.Await(context.Background(), id); err == nil {
+			shown[id] = lookups[0].State
 		}
 	}
 	return shown, s.Close()
@@ -89,11 +90,11 @@ func TestReadersNeverSeeAnUnsyncedCommit(t *testing.T) {
 	flush(t, s)
 
 	failing.Store(true)
-	s.Report(Report{Outcomes: []Outcome{{ID: id, State: message.Acked}}})
+	s.Report(Report{Outcomes: []Outcome{{Ticket: Ticket(id.Sequence()), State: message.Acked}}})
 	<-visible
 	err = s.view(func(tx *bolt.Tx) error {
 		defer close(fail)
-		if r, _ := (&rowReader{ledger: ledgerBucket.in(tx)}).read(id.Sequence()); r.stage != acked {
+		if r, _ := (&reader{ledger: ledgerBucket.in(tx)}).row(id.Sequence(), false); r.stage != acked {
 			t.Error("bbolt did not show the commit early, so this test proves nothing")
 		}
 		return nil
@@ -120,7 +121,7 @@ func TestWriteRefusedForSpaceLosesNoOutcome(t *testing.T) {
 	claim(t, s, 1)
 
 	full.Store(true)
-	s.Report(Report{Outcomes: []Outcome{{ID: id, State: message.Acked}}})
+	s.Report(Report{Outcomes: []Outcome{{Ticket: Ticket(id.Sequence()), State: message.Acked}}})
 	if _, err := tryAccept(s, to("a", nil)); !isFull(err) {
 		t.Fatalf("on a full disk, Accept returned %v", err)
 	}
@@ -160,7 +161,7 @@ func TestRetryWaitsForItsTime(t *testing.T) {
 	id := accept(t, s, to("a", nil))[0]
 	claim(t, s, 1)
 	due := time.Now().Add(100 * time.Millisecond).Truncate(time.Millisecond)
-	s.Report(Report{Outcomes: []Outcome{{ID: id, State: message.Pending, RetryAt: due, Reason: message.Reason{Code: message.Nacked}}}})
+	s.Report(Report{Outcomes: []Outcome{{Ticket: Ticket(id.Sequence()), State: message.Pending, RetryAt: due, Reason: message.Reason{Code: message.Nacked}}}})
 	if c := claim(t, s, 1)[0]; time.Now().Before(due) || c.Nacks != 1 {
 		t.Errorf("claimed %v before it was due, with %d nacks", time.Until(due), c.Nacks)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ import (
 // fileReader applies a YAML file to the settings.
 type fileReader struct {
 	settings []Setting
+	sections map[string]section
 	seen     map[string]bool
 }
 
@@ -26,7 +28,7 @@ func (c *Config) readFile(path string, settings []Setting) error {
 	if err != nil {
 		return err
 	}
-	r := fileReader{settings: settings, seen: map[string]bool{}}
+	r := fileReader{settings: settings, sections: c.sections(), seen: map[string]bool{}}
 	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
@@ -57,6 +59,11 @@ func (r *fileReader) readSection(prefix string, section *yaml.Node) error {
 			if err := r.readSection(key+".", node); err != nil {
 				return err
 			}
+		} else if read := r.sections[key]; read != nil && !r.seen[key] {
+			r.seen[key] = true
+			if err := read(key, node); err != nil {
+				return err
+			}
 		} else if err := r.readKey(key, node); err != nil {
 			return fmt.Errorf("line %d: %s %w", pair[0].Line, key, err)
 		}
@@ -69,7 +76,7 @@ func (r *fileReader) readKey(key string, node *yaml.Node) error {
 		return errors.New("is given twice")
 	}
 	r.seen[key] = true
-	var known []string
+	known := slices.Sorted(maps.Keys(r.sections))
 	for _, setting := range r.settings {
 		if setting.Key == key {
 			return setting.read(node)
@@ -81,14 +88,12 @@ func (r *fileReader) readKey(key string, node *yaml.Node) error {
 }
 
 func (s Setting) read(node *yaml.Node) error {
-	switch list, isList := s.value.(*value[[]string]); {
+	switch {
 	case isNull(node):
 		return nil
 	case node.Kind == yaml.ScalarNode:
 		return s.value.Set(node.Value)
-	case isList && node.Decode(list.field) == nil:
-		return nil
 	default:
-		return fmt.Errorf("must be a %s", s.value.Type())
+		return s.value.setFrom(node)
 	}
 }

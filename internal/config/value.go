@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v3"
 
 	"spoolgate/internal/human"
 )
@@ -32,26 +34,63 @@ func (v *value[T]) Set(text string) (err error) {
 func (v *value[T]) String() string { return v.text }
 func (v *value[T]) Type() string   { return v.typeName }
 
-func newValue[T any](field *T, typeName string, parse func(string) (T, error)) pflag.Value {
+// setFrom reads a list or a mapping, if the setting is one.
+func (v *value[T]) setFrom(node *yaml.Node) error {
+	var decoded T
+	if node.Decode(&decoded) != nil { // its error would quote the value, which may be a secret
+		return fmt.Errorf("must be a %s", v.typeName)
+	}
+	*v.field = decoded
+	return nil
+}
+
+func (v *value[T]) equal(other settable) bool {
+	return reflect.DeepEqual(v.field, other.(*value[T]).field)
+}
+
+// settable is a value of any type.
+type settable interface {
+	pflag.Value
+	setFrom(*yaml.Node) error
+	equal(other settable) bool
+}
+
+func newValue[T any](field *T, typeName string, parse func(string) (T, error)) settable {
 	return &value[T]{field: field, typeName: typeName, parse: parse}
 }
 
-func text(field *string) pflag.Value {
+func text(field *string) settable {
 	return newValue(field, "string", func(s string) (string, error) { return s, nil })
 }
 
-func list(field *[]string) pflag.Value {
-	return newValue(field, "list", func(s string) (items []string, _ error) {
-		for item := range strings.SplitSeq(s, ",") {
-			if item = strings.TrimSpace(item); item != "" {
-				items = append(items, item)
-			}
+func list(field *[]string) settable {
+	return newValue(field, "list", func(s string) ([]string, error) { return splitList(s), nil })
+}
+
+func splitList(s string) (items []string) {
+	for item := range strings.SplitSeq(s, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
 		}
-		return items, nil
+	}
+	return items
+}
+
+func pairs(field *map[string]string) settable {
+	return newValue(field, "mapping", func(s string) (map[string]string, error) {
+		pairs := map[string]string{}
+		for _, item := range splitList(s) {
+			name, value, ok := strings.Cut(item, "=")
+			if !ok {
+				return nil, errors.New("must be name=value pairs with commas between")
+			}
+			pairs[name] = value
+		}
+		return pairs, nil
 	})
 }
 
-func boolean(field *bool) pflag.Value {
+func boolean(field *bool) settable {
 	return newValue(field, "bool", func(s string) (bool, error) {
 		b, err := strconv.ParseBool(s)
 		if err != nil {
@@ -61,7 +100,7 @@ func boolean(field *bool) pflag.Value {
 	})
 }
 
-func count(field *int, least int) pflag.Value {
+func count(field *int, least int) settable {
 	return newValue(field, "count", func(s string) (int, error) {
 		n, err := strconv.Atoi(s)
 		if err != nil || n < least {
@@ -71,7 +110,7 @@ func count(field *int, least int) pflag.Value {
 	})
 }
 
-func duration(field *time.Duration, least time.Duration) pflag.Value {
+func duration(field *time.Duration, least time.Duration) settable {
 	return newValue(field, "duration", func(s string) (time.Duration, error) {
 		d, err := human.ParseDuration(s)
 		if err == nil && d < least {
@@ -81,7 +120,7 @@ func duration(field *time.Duration, least time.Duration) pflag.Value {
 	})
 }
 
-func size(field *int64, least uint64) pflag.Value {
+func size(field *int64, least uint64) settable {
 	return newValue(field, "size", func(s string) (int64, error) { return parseSize(s, least) })
 }
 
@@ -94,7 +133,7 @@ func parseSize(s string, least uint64) (int64, error) {
 	return int64(n), nil
 }
 
-func level(field *slog.Level) pflag.Value {
+func level(field *slog.Level) settable {
 	return newValue(field, "level", func(s string) (l slog.Level, _ error) {
 		if l.UnmarshalText([]byte(s)) != nil {
 			return l, errors.New("must be debug, info, warn or error")

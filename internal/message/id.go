@@ -22,11 +22,20 @@ const (
 	sequenceMask    = 1<<48 - 1
 )
 
+// ReplicaHash is the part of an ID that names the replica which issued it.
+type ReplicaHash [replicaHashSize]byte
+
+// HashReplica returns the hash that a replica's IDs begin with.
+func HashReplica(name string) ReplicaHash {
+	sum := sha256.Sum256([]byte(name))
+	return ReplicaHash(sum[:replicaHashSize])
+}
+
 // NewEpoch draws an epoch for the named replica.
 func NewEpoch(replica string) Epoch {
 	var e Epoch
-	sum := sha256.Sum256([]byte(replica))
-	copy(e[:replicaHashSize], sum[:])
+	hash := HashReplica(replica)
+	copy(e[:], hash[:])
 	rand.Read(e[replicaHashSize:])
 	// Version 4 is the one kind of UUID that every validator accepts.
 	e[6] = e[6]&0x0f | 0x40
@@ -50,5 +59,8 @@ func ParseID(text string) (ID, error) {
 
 // Sequence is the message's position in its spool.
 func (id ID) Sequence() uint64 { return binary.BigEndian.Uint64(id[8:]) & sequenceMask }
+
+// Replica is the hash of the replica that issued the ID.
+func (id ID) Replica() ReplicaHash { return ReplicaHash(id[:replicaHashSize]) }
 
 func (id ID) String() string { return uuid.UUID(id).String() }

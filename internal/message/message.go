@@ -24,6 +24,15 @@ type Destination struct {
 	RoutingKey string
 }
 
+// CanonicalExchange returns "" for amq.default, which is what RabbitMQ's tools
+// call the default exchange, but not a name that the broker takes.
+func CanonicalExchange(name string) string {
+	if name == "amq.default" {
+		return ""
+	}
+	return name
+}
+
 // Message is everything that the broker is given.
 type Message struct {
 	Destination
@@ -33,6 +42,27 @@ type Message struct {
 	Headers    Table
 	Trace      Trace
 	Body       []byte
+}
+
+// Terms tell the gateway when and how to send a message. The broker never
+// sees them.
+type Terms struct {
+	IdempotencyKey string
+	OrderingKey    string
+	// HoldOnFailure makes this message, as a dead letter, block its ordering key.
+	HoldOnFailure bool
+	DeliverAt     time.Time
+	// TTL counts from when the message is due.
+	TTL time.Duration
+	// NoRetryFor makes a nack final for this long, for a caller who is waiting
+	// to take the message back.
+	NoRetryFor time.Duration
+}
+
+// Owner is the scope of idempotency and ordering keys.
+type Owner struct {
+	Caller    string
+	Partition string
 }
 
 // Properties are AMQP's basic properties. A zero field is not sent.

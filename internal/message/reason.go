@@ -5,15 +5,27 @@ type ReasonCode string
 
 // Why a message waits, or why it ended as it did.
 const (
-	BrokerUnreachable ReasonCode = "broker_unreachable"
-	BrokerBlocked     ReasonCode = "broker_blocked"
-	Nacked            ReasonCode = "nacked"
-	NoRoute           ReasonCode = "no_route"
-	ExchangeNotFound  ReasonCode = "exchange_not_found"
-	AccessRefused     ReasonCode = "access_refused"
-	InvalidMessage    ReasonCode = "invalid_message"
-	Corrupt           ReasonCode = "corrupt"
+	BrokerUnreachable  ReasonCode = "broker_unreachable"
+	BrokerBlocked      ReasonCode = "broker_blocked"
+	DestinationStalled ReasonCode = "destination_stalled"
+	Nacked             ReasonCode = "nacked"
+	Delayed            ReasonCode = "delayed"
+	OrderedBehind      ReasonCode = "ordered_behind"
+	Paused             ReasonCode = "paused"
+	NoRoute            ReasonCode = "no_route"
+	ExchangeNotFound   ReasonCode = "exchange_not_found"
+	AccessRefused      ReasonCode = "access_refused"
+	InvalidMessage     ReasonCode = "invalid_message"
+	Expired            ReasonCode = "expired"
+	Cancelled          ReasonCode = "cancelled"
+	Corrupt            ReasonCode = "corrupt"
 )
+
+// ReasonCodes lists them all.
+var ReasonCodes = []ReasonCode{
+	BrokerUnreachable, BrokerBlocked, DestinationStalled, Nacked, Delayed, OrderedBehind, Paused,
+	NoRoute, ExchangeNotFound, AccessRefused, InvalidMessage, Expired, Cancelled, Corrupt,
+}
 
 // Reason explains a status. The zero Reason means that there is none.
 type Reason struct {
@@ -44,9 +56,15 @@ var replyHints = map[int]string{
 }
 
 var codeHints = map[ReasonCode]string{
-	BrokerUnreachable: "The message is safe in the spool and goes out once a broker answers. Check amqp.urls and that RabbitMQ is running.",
-	BrokerBlocked:     "RabbitMQ has raised a memory or disk alarm. The message is safe in the spool and goes out once the alarm clears.",
-	Nacked:            "A queue refused the message. Check whether it is full (max-length with reject-publish) or its node is down.",
-	InvalidMessage:    "The broker cannot take this message. Check its headers and properties, and the broker's log.",
-	Corrupt:           "The stored message no longer matches its checksum. Check the disk, and publish the message again.",
+	BrokerUnreachable:  "The message is safe in the spool and goes out once a broker answers. Check amqp.urls and that RabbitMQ is running.",
+	BrokerBlocked:      "RabbitMQ has raised a memory or disk alarm. The message is safe in the spool and goes out once the alarm clears.",
+	DestinationStalled: "The broker has not confirmed a message for this destination. Check that its queues have a majority of their nodes, and the network.",
+	Nacked:             "A queue refused the message. Check whether it is full (max-length with reject-publish) or its node is down.",
+	InvalidMessage:     "The broker cannot take this message. Check its headers and properties, and the broker's log.",
+	Delayed:            "The message goes out at deliver_at. It can be cancelled until then.",
+	OrderedBehind:      "An earlier message with this ordering key is not settled, or is a dead letter that holds the key until it is replayed or discarded.",
+	Paused:             "An operator has paused publishing to this destination. The message goes out once it is resumed.",
+	Expired:            "The ttl ran out before the message could be sent. A replay gives it a fresh one.",
+	Cancelled:          "The message was withdrawn. A replay sends it after all.",
+	Corrupt:            "The stored message no longer matches its checksum. Check the disk, and publish the message again.",
 }

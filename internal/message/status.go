@@ -18,11 +18,14 @@ type Status struct {
 	ID    ID
 	State State
 	Destination
-	Attempts int
+	Caller         string
+	IdempotencyKey string
+	Attempts       int
 	// MaybeDuplicated is set when an attempt other than the one reported may
 	// have reached a queue.
 	MaybeDuplicated bool
 	AcceptedAt      time.Time
+	DeliverAt       time.Time // set while a delay lasts
 	SettledAt       time.Time // zero while pending
 	Reason          Reason
 }

@@ -36,7 +36,7 @@ func (s retrySchedule) after(nacks int) time.Time {
 
 // answered is the outcome of a message that the broker acked or nacked.
 func answered(f *flight, result broker.Result, retry retrySchedule) spool.Outcome {
-	outcome := spool.Outcome{ID: f.ID, State: result.State, Reason: result.Reason, Attempted: true}
+	outcome := spool.Outcome{Ticket: f.Ticket, State: result.State, Reason: result.Reason, Attempted: true}
 	if result.State == message.Pending {
 		// One full queue nacks a message that the others bound beside it took.
 		outcome.MaybeDuplicated = true
@@ -69,13 +69,17 @@ func interrupted(f *flight, why *broker.Interruption, alone, sent bool) spool.Ou
 
 // lost is the outcome of a message whose confirm will not be read.
 func lost(f *flight, suspect bool) spool.Outcome {
-	return spool.Outcome{ID: f.ID, State: message.Pending, Attempted: true, MaybeDuplicated: true, Strike: suspect}
+	return spool.Outcome{Ticket: f.Ticket, State: message.Pending, Attempted: true, MaybeDuplicated: true, Strike: suspect}
 }
 
 func refused(f *flight, reason message.Reason) spool.Outcome {
-	return spool.Outcome{ID: f.ID, State: message.Failed, Reason: reason, Attempted: true}
+	return spool.Outcome{Ticket: f.Ticket, State: message.Failed, Reason: reason, Attempted: true}
 }
 
 func corrupt(f *flight, err error) spool.Outcome {
-	return spool.Outcome{ID: f.ID, State: message.Failed, Reason: message.Reason{Code: message.Corrupt, Text: err.Error()}}
+	return spool.Outcome{Ticket: f.Ticket, State: message.Failed, Reason: message.Reason{Code: message.Corrupt, Text: err.Error()}}
+}
+
+func expired(f *flight) spool.Outcome {
+	return spool.Outcome{Ticket: f.Ticket, State: message.Failed, Reason: message.Reason{Code: message.Expired}}
 }

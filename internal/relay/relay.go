@@ -162,7 +162,7 @@ func (r *Relay) hear(n news) {
 	if n.last {
 		for _, f := range p.flights {
 			if !f.landed { // the worker never took it
-				r.land(p, f, spool.Outcome{ID: f.ID, State: message.Pending})
+				r.land(p, f, spool.Outcome{Ticket: f.Ticket, State: message.Pending})
 			}
 		}
 		r.posts = slices.DeleteFunc(r.posts, func(other *post) bool { return other == p })
@@ -195,7 +195,7 @@ func (r *Relay) conclude(f *flight, outcome spool.Outcome) {
 
 func (r *Relay) giveBackQueue(route *route) {
 	for _, f := range route.queue {
-		r.report.Outcomes = append(r.report.Outcomes, spool.Outcome{ID: f.ID, State: message.Pending})
+		r.report.Outcomes = append(r.report.Outcomes, spool.Outcome{Ticket: f.Ticket, State: message.Pending})
 	}
 	route.queue = nil
 	r.forgetIfIdle(route)

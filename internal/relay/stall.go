@@ -2,7 +2,6 @@ package relay
 
 import (
 	"maps"
-	"slices"
 	"time"
 
 	"spoolgate/internal/message"
@@ -38,9 +37,11 @@ const (
 	exchangeStalls = maxPosts / 2
 )
 
+var stalledReason = message.Reason{Code: message.DestinationStalled}
+
 // stalls is what the dispatcher knows of destinations that do not move.
 type stalls struct {
-	held      map[spool.Scope]bool
+	held      map[spool.Scope]message.Reason
 	saturated map[string]bool // exchanges that are held whole
 	stranded  int             // the claims of held destinations
 	// signOfLife is when a broker last logged a link in or answered a message.
@@ -56,25 +57,27 @@ func (r *Relay) checkStalls() {
 		}
 	}
 
-	held, saturated, stranded := map[spool.Scope]bool{}, map[string]bool{}, 0
+	held, saturated, stranded := map[spool.Scope]message.Reason{}, map[string]bool{}, 0
 	for exchange, count := range stalledLinks {
 		if count >= exchangeStalls {
 			saturated[exchange] = true
-			held[spool.Scope{Destination: message.Destination{Exchange: exchange}, WholeExchange: true}] = true
+			held[spool.Scope{Destination: message.Destination{Exchange: exchange}, WholeExchange: true}] = stalledReason
 		}
 	}
 	for _, route := range r.routes {
 		stuck := route.post != nil && !route.post.open()
 		behind := len(route.queue) >= longQueue && r.now.Sub(route.queue[0].claimedAt) > stallAfter
-		if stuck || behind {
-			held[spool.Scope{Destination: route.Destination}] = true
+		if scope := (spool.Scope{Destination: route.Destination}); stuck && route.post.stalled {
+			held[scope] = stalledReason
+		} else if stuck || behind {
+			held[scope] = message.Reason{}
 		}
 		if stuck || behind || saturated[route.Exchange] {
 			stranded += route.inFlight + len(route.queue)
 		}
 	}
 	if !maps.Equal(held, r.stalls.held) {
-		r.report.Held = slices.AppendSeq([]spool.Scope{}, maps.Keys(held))
+		r.report.Held = held
 	}
 	r.stalls.held, r.stalls.saturated, r.stalls.stranded = held, saturated, min(stranded, maxStranded)
 }
@@ -91,7 +94,7 @@ func (r *Relay) checkPost(p *post) {
 	if silence > stallAfter && !p.stalled {
 		p.stalled = true
 		r.options.Logger.Warn("destination stalled", "exchange", oldest.Exchange, "routing_key", oldest.RoutingKey,
-			"hint", "The broker has not confirmed a message. Check that its queues have a majority of their nodes, and the network.")
+			"hint", stalledReason.Hint())
 	}
 	if p.stalled && len(r.posts) < maxPosts {
 		p.link.Retire()

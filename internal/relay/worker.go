@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"strconv"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -128,7 +129,7 @@ func (w *worker) publish(flights []*flight) (alive bool) {
 		span := w.startSpan(f, messages[i])
 		confirm, err := burst.Publish(f.ID, messages[i])
 		if err != nil {
-			unsent := spool.Outcome{ID: f.ID, State: message.Pending}
+			unsent := spool.Outcome{Ticket: f.Ticket, State: message.Pending}
 			endSpan(span, &unsent)
 			w.note(f, unsent)
 			continue
@@ -138,7 +139,7 @@ func (w *worker) publish(flights []*flight) (alive bool) {
 	return true
 }
 
-// load returns the flights whose messages are whole, and fails the others.
+// load returns the flights whose messages are whole and in time, and fails the others.
 func (w *worker) load(flights []*flight) ([]*flight, []*message.Message, error) {
 	claims := make([]*spool.Claim, len(flights))
 	for i, f := range flights {
@@ -154,6 +155,14 @@ func (w *worker) load(flights []*flight) ([]*flight, []*message.Message, error) 
 			w.options.Logger.Error("message is corrupt", "id", f.ID.String(), "error", loaded[i].Corrupt)
 			w.note(f, corrupt(f, loaded[i].Corrupt))
 			continue
+		}
+		if !f.Deadline.IsZero() {
+			left := time.Until(f.Deadline).Milliseconds()
+			if left <= 0 {
+				w.note(f, expired(f))
+				continue
+			}
+			loaded[i].Properties.Expiration = strconv.FormatInt(left, 10)
 		}
 		whole, messages = append(whole, f), append(messages, &loaded[i].Message)
 	}

@@ -1,0 +1,115 @@
+package api
+
+import (
+	"errors"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"spoolgate/spool"
+)
+
+type pause struct {
+	// Both are absent if everything is paused.
+	Exchange   *string   `json:"exchange,omitzero"`
+	RoutingKey *string   `json:"routing_key,omitzero"`
+	Since      time.Time `json:"since"`
+}
+
+var pauseFields = fields[pause]{
+	"exchange":    sets(optional(scalar.exchange), func(p *pause) **string { return &p.Exchange }),
+	"routing_key": sets(optional(scalar.shortString), func(p *pause) **string { return &p.RoutingKey }),
+}
+
+var pauseParameters = pauseFields.with(fields[pause]{"replica": ignored[pause]})
+
+func presentPauses(list []spool.Pause) []pause {
+	pauses := make([]pause, len(list))
+	for i, p := range list {
+		pauses[i].Since = p.Since.UTC()
+		if !p.Everything {
+			pauses[i].Exchange = &p.Exchange
+		}
+		if !p.Everything && !p.WholeExchange {
+			pauses[i].RoutingKey = &p.RoutingKey
+		}
+	}
+	return pauses
+}
+
+// setPause takes its scope from the body or from the query.
+func (s *Server) setPause(action string, change func(spool.Pause) error) func(request) error {
+	return func(r request) error {
+		var q pause
+		if err := readParameters(r, &q, pauseParameters); err != nil {
+			return err
+		}
+		if err := s.readCommand(r, func(d *objectDecoder, name []byte) error { return setField(d, &q, pauseFields, name) }); err != nil {
+			return err
+		}
+		p := spool.Pause{Everything: q.Exchange == nil}
+		details := []slog.Attr{slog.Bool("everything", p.Everything)}
+		if q.Exchange != nil {
+			p.Exchange, p.WholeExchange = *q.Exchange, q.RoutingKey == nil
+			details = append(details, slog.String("exchange", p.Exchange))
+		} else if q.RoutingKey != nil {
+			return fieldProblem("/exchange", errors.New(`is required with a routing_key; the default exchange is ""`))
+		}
+		if q.RoutingKey != nil {
+			p.RoutingKey = *q.RoutingKey
+			details = append(details, slog.String("routing_key", p.RoutingKey))
+		}
+		if err := change(p); err != nil {
+			return err
+		}
+		s.audit(r, action, details...)
+		return writeJSON(r.Context, http.StatusOK, &struct {
+			Pauses []pause `json:"pauses"`
+		}{presentPauses(s.Spool.Stats().Pauses)})
+	}
+}
+
+type drainState struct {
+	Draining     bool `json:"draining"`
+	SafeToRemove bool `json:"safe_to_remove"`
+}
+
+func presentDrain(stats *spool.Stats) drainState {
+	return drainState{stats.Draining, stats.Draining && stats.Pending+stats.DeadLetters == 0}
+}
+
+func (s *Server) setDraining(draining bool) func(request) error {
+	return func(r request) error {
+		if err := readOnlyReplica(r); err != nil {
+			return err
+		}
+		if err := s.Spool.SetDraining(draining); err != nil {
+			return err
+		}
+		s.audit(r, "drain", slog.Bool("draining", draining))
+		return writeJSON(r.Context, http.StatusOK, new(presentDrain(new(s.Spool.Stats()))))
+	}
+}
+
+func (s *Server) getBackup(r request) error {
+	if err := readOnlyReplica(r); err != nil {
+		return err
+	}
+	if !s.backingUp.CompareAndSwap(false, true) {
+		return newProblem(codeConflict, "a backup is already under way")
+	}
+	defer s.backingUp.Store(false)
+	takeLong(r)
+	file, err := s.Spool.Backup(r.Request.Context())
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	s.audit(r, "backup", slog.Int64("bytes", info.Size()))
+	r.DataFromReader(http.StatusOK, info.Size(), "application/octet-stream", file, nil)
+	return nil
+}

@@ -1,0 +1,104 @@
+package api
+
+import (
+	"bytes"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"spoolgate/internal/message"
+)
+
+// postable is an envelope that gives the same message when it is posted again.
+type postable struct {
+	Exchange   string `json:"exchange"`
+	RoutingKey string `json:"routing_key"`
+	// Body is always a string, since a tool that passes JSON on may reorder its
+	// names or round its numbers.
+	Body       *string            `json:"body,omitzero"`
+	BodyBase64 []byte             `json:"body_base64,omitzero"`
+	Headers    jsontext.Value     `json:"headers,omitzero"`
+	Properties postableProperties `json:"properties"`
+	Mandatory  bool               `json:"mandatory"`
+}
+
+type postableProperties struct {
+	ContentType     string `json:"content_type"` // even if empty, or the body would imply one
+	ContentEncoding string `json:"content_encoding,omitzero"`
+	DeliveryMode    int    `json:"delivery_mode,omitzero"`
+	Priority        uint8  `json:"priority,omitzero"`
+	CorrelationID   string `json:"correlation_id,omitzero"`
+	ReplyTo         string `json:"reply_to,omitzero"`
+	Expiration      string `json:"expiration,omitzero"`
+	MessageID       string `json:"message_id,omitzero"`
+	Timestamp       *int64 `json:"timestamp,omitzero"`
+	Type            string `json:"type,omitzero"`
+	UserID          string `json:"user_id,omitzero"`
+	AppID           string `json:"app_id,omitzero"`
+}
+
+func presentEnvelope(m *message.Message) postable {
+	p := &m.Properties
+	e := postable{Exchange: m.Exchange, RoutingKey: m.RoutingKey, Mandatory: m.Mandatory, Properties: postableProperties{
+		ContentType: p.ContentType, ContentEncoding: p.ContentEncoding, Priority: p.Priority, CorrelationID: p.CorrelationID,
+		ReplyTo: p.ReplyTo, Expiration: p.Expiration, MessageID: p.MessageID, Type: p.Type, UserID: p.UserID, AppID: p.AppID,
+	}}
+	if p.Transient {
+		e.Properties.DeliveryMode = 1
+	}
+	if !p.Timestamp.IsZero() {
+		e.Properties.Timestamp = new(p.Timestamp.Unix())
+	}
+	if len(m.Headers) > 0 {
+		e.Headers = appendHeader(nil, m.Headers)
+	}
+	if isText(m.Body) {
+		e.Body = new(string(m.Body))
+	} else {
+		e.BodyBase64 = m.Body
+	}
+	return e
+}
+
+// isText excludes control characters, which take six bytes each in JSON and
+// could put an envelope over the limit of a request.
+func isText(body []byte) bool {
+	return utf8.Valid(body) && !bytes.ContainsFunc(body, func(r rune) bool { return r < ' ' && r != '\n' && r != '\r' && r != '\t' })
+}
+
+func appendQuoted(buf []byte, text string) []byte {
+	buf, _ = jsontext.AppendQuote(buf, text) // intake lets in only UTF-8
+	return buf
+}
+
+func appendHeader(buf []byte, value message.Value) []byte {
+	switch v := value.(type) {
+	case message.String:
+		return appendQuoted(buf, string(v))
+	case message.Int:
+		return strconv.AppendInt(buf, int64(v), 10)
+	case message.Float:
+		text := strconv.AppendFloat(nil, float64(v), 'g', -1, 64)
+		if !bytes.ContainsAny(text, ".e") {
+			text = append(text, ".0"...) // or it would be read back as an integer
+		}
+		return append(buf, text...)
+	case message.Bool:
+		return strconv.AppendBool(buf, bool(v))
+	case message.Array:
+		buf = append(buf, '[')
+		for _, item := range v {
+			buf = append(appendHeader(buf, item), ',')
+		}
+		return append(bytes.TrimSuffix(buf, []byte(",")), ']')
+	case message.Table:
+		buf = append(buf, '{')
+		for _, f := range v {
+			buf = append(appendHeader(append(appendQuoted(buf, f.Name), ':'), f.Value), ',')
+		}
+		return append(bytes.TrimSuffix(buf, []byte(",")), '}')
+	default:
+		return append(buf, "null"...)
+	}
+}

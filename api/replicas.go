@@ -1,0 +1,111 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"spoolgate/internal/cluster"
+	"spoolgate/internal/message"
+)
+
+// place is how a route's replica is found.
+type place int
+
+const (
+	here place = iota
+	byID
+	byName // in ?replica=
+)
+
+// locate returns the peer that a request is for, or nil if it is for this replica.
+func (s *Server) locate(r request, where place) (*cluster.Peer, error) {
+	switch where {
+	case byID:
+		if id, err := message.ParseID(r.Param("id")); err == nil {
+			return s.Cluster.HolderOf(id), nil
+		}
+	case byName:
+		name := r.Query("replica")
+		peer, known := s.Cluster.Named(name)
+		if !known && (name != "" || s.Cluster.HasPeers()) {
+			return nil, parameterProblem("replica", fmt.Errorf("must be one of %s", strings.Join(s.Cluster.Names(), ", ")))
+		}
+		return peer, nil
+	case here:
+	}
+	return nil, nil
+}
+
+// keyOwner returns the peer that has an owner's keys, or nil if this replica does.
+func (s *Server) keyOwner(r request, owner message.Owner) (*cluster.Peer, error) {
+	return s.Cluster.KeyOwner(owner), s.Cluster.Agreed(r.Request)
+}
+
+// keysOwner is the scope of the request's keys.
+func keysOwner(r request) (message.Owner, error) {
+	owner := message.Owner{Caller: r.caller.Name, Partition: r.GetHeader("Partition-Key")}
+	if !isShortString(owner.Partition) {
+		return owner, parameterProblem("Partition-Key", errShortString)
+	}
+	return owner, nil
+}
+
+var errForwardedTwice = errors.New("another replica forwarded this request here; their cluster settings differ")
+
+// peerTime is how long a peer has to answer, on top of any wait.
+const peerTime = 10 * time.Second
+
+func (s *Server) forward(r request, peer *cluster.Peer) error {
+	if cluster.Forwarded(r.Request) {
+		return &cluster.UnreachableError{Peer: peer.Name, Err: errForwardedTwice}
+	}
+	ctx := r.Request.Context()
+	if path := r.FullPath(); strings.HasPrefix(path, "/v1/dead-letters/") || strings.HasPrefix(path, "/v1/admin/") {
+		takeLong(r)
+	} else {
+		wait, _ := scalar{text: r.Query("wait")}.duration() // the peer refuses a bad one
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, min(wait, maxWait)+peerTime)
+		defer cancel()
+	}
+	return s.Cluster.Forward(r.Writer, r.Request.WithContext(ctx), peer)
+}
+
+// forwardRead forwards a request whose body has been read.
+func (s *Server) forwardRead(r request, body *requestBody, peer *cluster.Peer) error {
+	if body.unzipped {
+		r.Request.Header.Del("Content-Encoding")
+	}
+	data := body.data
+	body.small = nil // the transport may still be reading it when Forward returns
+	r.Request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
+	r.Request.Body, _ = r.Request.GetBody()
+	r.Request.ContentLength, r.Request.TransferEncoding = int64(len(data)), nil
+	return s.forward(r, peer)
+}
+
+type replica struct {
+	Name     string `json:"name"`
+	KeyOwner bool   `json:"key_owner"`
+}
+
+func (s *Server) getReplicas(r request) error {
+	answer := struct {
+		Self     string    `json:"self"`
+		Replicas []replica `json:"replicas"`
+	}{Self: s.Cluster.Name()}
+	for _, name := range s.Cluster.Names() {
+		answer.Replicas = append(answer.Replicas, replica{name, s.Cluster.OwnsKeys(name)})
+	}
+	return writeJSON(r.Context, http.StatusOK, &answer)
+}
+
+func (s *Server) sayHello(r request) error {
+	return writeJSON(r.Context, http.StatusOK, new(s.Cluster.Hello()))
+}

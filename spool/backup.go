@@ -1,0 +1,119 @@
+package spool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// Backup returns a consistent copy of the spool, in a file that is deleted when
+// it is closed. The copy is made on the spool's own disk first, because pages
+// cannot be reused for as long as a reader is open, and a download may be slow.
+func (s *Spool) Backup(ctx context.Context) (*os.File, error) {
+	d, err := newDraft(s.options.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer d.remove()
+	// Closing the file ends the copy, if nobody wants it any more.
+	defer context.AfterFunc(ctx, func() { _ = d.file.Close() })()
+	err = s.view(func(tx *bolt.Tx) error {
+		if spare, err := spareDisk(d.file); err != nil || spare < tx.Size() {
+			return cmp.Or[error](err, &FullError{disk: true, need: tx.Size(), usage: s.synced.Load().totals.usage})
+		}
+		_, err := tx.WriteTo(d)
+		return err
+	})
+	if err == nil {
+		err = markAsBackup(d.path())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(d.path())
+}
+
+func markAsBackup(path string) error {
+	if err := inspect(path, func(tx *bolt.Tx) error { return checkPages(tx, time.Time{}) }); err != nil {
+		return err
+	}
+	db, err := openBolt(path, &bolt.Options{})
+	if err != nil {
+		return err
+	}
+	err = db.Update(func(tx *bolt.Tx) error { return metaBucket.in(tx).Put(backupKey, []byte{1}) })
+	return errors.Join(err, db.Close())
+}
+
+// doubtIfRestored flags whatever may have been sent since the backup was taken.
+func (t *txn) doubtIfRestored() {
+	if t.bucket(metaBucket).Get(backupKey) == nil {
+		return
+	}
+	t.delete(metaBucket, backupKey)
+	for _, index := range [...]bucket{pendingIndex, deadIndex} {
+		t.editAll(index, func(r *row) { r.duplicated = r.duplicated || r.needsRecord() })
+	}
+}
+
+// Restore makes a backup, or any copy of a spool's file, the spool in dir. It
+// refuses to replace one.
+func Restore(dir string, backup io.Reader) error {
+	path := filepath.Join(dir, fileName)
+	errExists := fmt.Errorf("%s exists; move it away first", path)
+	if _, err := os.Lstat(path); err == nil {
+		return errExists
+	}
+	d, err := newDraft(dir)
+	if err != nil {
+		return err
+	}
+	defer d.remove()
+	if _, err := io.Copy(d, backup); err != nil {
+		return err
+	}
+	if err := markAsBackup(d.path()); err != nil {
+		return fmt.Errorf("the backup: %w", err)
+	}
+	if err := d.link(path); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return errExists
+}
+
+// Compact rewrites the spool in dir without its free pages, and returns its
+// size before and after. The old file stays whole until the new one is.
+func Compact(dir string) (before, after int64, err error) {
+	path := filepath.Join(dir, fileName)
+	// The lock that inspect holds keeps a gateway out until the rename is done.
+	err = inspect(path, func(tx *bolt.Tx) error {
+		if err := checkPages(tx, time.Time{}); err != nil {
+			return err
+		}
+		d, err := newDraft(dir)
+		if err != nil {
+			return err
+		}
+		defer d.remove()
+		db, err := openBolt(d.path(), &bolt.Options{NoSync: true})
+		if err != nil {
+			return err
+		}
+		db.AllocSize = 1 << 20
+		const transactionBytes = 32 << 20
+		if err := errors.Join(bolt.Compact(db, tx.DB(), transactionBytes), db.Close()); err != nil {
+			return err
+		}
+		before, after, err = d.replace(path)
+		return err
+	})
+	return before, after, describe(dir, err)
+}
