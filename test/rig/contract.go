@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 
@@ -45,7 +46,8 @@ func checkContract(req *http.Request, resp *Response) error {
 	if err != nil {
 		return err
 	}
-	route, pathParams, err := c.router.FindRoute(req)
+	// The router would take the %2F of a vhost for a separator.
+	route, pathParams, err := c.router.FindRoute(&http.Request{Method: req.Method, URL: &url.URL{Path: req.URL.EscapedPath()}})
 	if err == nil {
 		c.exercised.Store(route.Operation, true)
 		err = openapi3filter.ValidateResponse(req.Context(), &openapi3filter.ResponseValidationInput{

@@ -19,6 +19,8 @@ func TestClientHoldsResponsesAgainstOpenAPI(t *testing.T) {
 	}{
 		"documented":         {"/v1/messages", "/x", receipt, http.StatusAccepted, nil},
 		"documented batch":   {"/v1/messages/batch", "", `{"messages":[` + receipt + `]}`, http.StatusAccepted, nil},
+		"escaped vhost":      {"/api/exchanges/%2F//publish", "", `{"routed":true}`, http.StatusOK, nil},
+		"null in a lookup":   {"/v1/messages/lookup", "", `{"messages":[null]}`, http.StatusOK, nil},
 		"undocumented route": {"/v1/other", "/x", receipt, http.StatusAccepted, rig.ErrContract},
 		"undocumented code":  {"/v1/messages", "/x", receipt, http.StatusCreated, rig.ErrContract},
 		"missing header":     {"/v1/messages", "", receipt, http.StatusAccepted, rig.ErrContract},
