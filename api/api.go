@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
 	"spoolgate/internal/access"
@@ -37,6 +39,7 @@ type Options struct {
 	Version string
 	Metrics http.Handler
 	Logger  *slog.Logger
+	Meter   metric.Meter
 	Tracer  trace.Tracer
 }
 
@@ -46,6 +49,7 @@ type Server struct {
 	memory    *memory
 	origins   *http.CrossOriginProtection
 	startedAt time.Time
+	refused   metric.Int64Counter
 	backingUp atomic.Bool
 	// serving ends when the gateway begins to stop.
 	serving context.Context
@@ -53,9 +57,20 @@ type Server struct {
 
 // New returns a server. Once serving is done, it reports that it is not ready
 // and answers requests that are waiting.
-func New(serving context.Context, options Options) *Server {
-	return &Server{
+func New(serving context.Context, options Options) (*Server, error) {
+	s := &Server{
 		Options: options, memory: newMemory(), origins: http.NewCrossOriginProtection(),
 		startedAt: time.Now(), serving: serving,
 	}
+	var err error
+	s.refused, err = options.Meter.Int64Counter("gateway.requests.refused", metric.WithDescription("Requests answered with a problem."))
+	// A series that starts at zero lets rate() see its first increase.
+	for _, code := range [...]problemCode{codeSpoolFull, codeOverloaded, codeRateLimited, codeShareExceeded, codeUnauthorized} {
+		s.countRefusals(code.name, 0)
+	}
+	return s, err
+}
+
+func (s *Server) countRefusals(code string, count int64) {
+	s.refused.Add(context.Background(), count, metric.WithAttributes(attribute.String("code", code)))
 }

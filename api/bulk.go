@@ -28,16 +28,20 @@ type bulkAnswer struct {
 	DryRun  bool  `json:"dry_run,omitzero"`
 }
 
+func (q *bulkRequest) member(action spool.BulkAction) func(*objectDecoder, []byte) error {
+	return func(d *objectDecoder, name []byte) error {
+		if string(name) == "to" && action == spool.BulkReplay {
+			return readReroute(d, &q.to)
+		}
+		return setField(d, q, bulkFields, name)
+	}
+}
+
 func (s *Server) readBulk(r request, action spool.BulkAction) (q bulkRequest, err error) {
 	if err := readOnlyReplica(r); err != nil {
 		return q, err
 	}
-	err = s.readCommand(r, func(d *objectDecoder, name []byte) error {
-		if string(name) == "to" && action == spool.BulkReplay {
-			return readReroute(d, &q.to)
-		}
-		return setField(d, &q, bulkFields, name)
-	})
+	err = s.readCommand(r, q.member(action))
 	if err == nil && !q.all && !q.selects() {
 		err = fieldProblem("/all", errors.New("must be true if there is no filter"))
 	}

@@ -53,6 +53,8 @@ func Serve(ctx context.Context, listener net.Listener, secure *tls.Config, handl
 	if server.Shutdown(ctx) != nil {
 		logger.Warn("cutting off requests that did not finish in time")
 	}
-	<-ended
+	if err := <-ended; !errors.Is(err, http.ErrServerClosed) {
+		return errors.Join(err, server.Close())
+	}
 	return server.Close()
 }

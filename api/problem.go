@@ -67,6 +67,7 @@ func newProblem(code problemCode, format string, args ...any) *problem {
 // writeProblem is the one place where errors become answers.
 func (s *Server) writeProblem(c *gin.Context, err error) {
 	p := s.problemFor(err)
+	s.countRefusals(p.Code, 1)
 	isManagement := strings.HasPrefix(c.Request.URL.Path, managementPrefix)
 	switch p.Status {
 	case http.StatusServiceUnavailable, http.StatusTooManyRequests:

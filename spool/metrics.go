@@ -71,8 +71,17 @@ func newMetrics(meter metric.Meter, stats func() Stats) (*metrics, error) {
 		func(s Stats) float64 { return s.OldestPending.Seconds() })
 	gauge("gateway.spool.used", "By", "Space in use in the spool.",
 		func(s Stats) float64 { return float64(s.UsedBytes) })
+	gauge("gateway.spool.receipts", "By", "The part of it that holds only statuses, which make way for messages.",
+		func(s Stats) float64 { return float64(s.ReceiptBytes) })
 	gauge("gateway.spool.max", "By", "The spool's size limit.",
 		func(s Stats) float64 { return float64(s.MaxBytes) })
+
+	// A series that starts at zero lets rate() see its first increase.
+	m.countEnding(ending{stage: acked}, 0)
+	m.countEnding(ending{returned, message.NoRoute}, 0)
+	for _, reason := range message.FailureCodes {
+		m.countEnding(ending{failed, reason}, 0)
+	}
 	return m, err
 }
 
@@ -81,10 +90,14 @@ func (m *metrics) record(t *tally, took time.Duration) {
 	m.commitSeconds.Record(ctx, took.Seconds())
 	m.accepted.Add(ctx, t.accepted)
 	for _, e := range t.endings {
-		if m.labels[e.ending] == nil {
-			m.labels[e.ending] = metric.WithAttributes(
-				attribute.String("status", string(e.stage.state())), attribute.String("reason", string(e.reason)))
-		}
-		m.settled.Add(ctx, e.count, m.labels[e.ending])
+		m.countEnding(e.ending, e.count)
 	}
+}
+
+func (m *metrics) countEnding(e ending, count int64) {
+	if m.labels[e] == nil {
+		m.labels[e] = metric.WithAttributes(
+			attribute.String("status", string(e.stage.state())), attribute.String("reason", string(e.reason)))
+	}
+	m.settled.Add(context.Background(), count, m.labels[e])
 }

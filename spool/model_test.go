@@ -46,7 +46,7 @@ var routingKeys = []string{"a", "b", "c"}
 func TestModel(t *testing.T) {
 	base := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		dir, err := os.MkdirTemp(base, "")
+		dir, err := os.MkdirTemp(base, "") //nolint:usetesting // each case removes its own, and rapid.T has no TempDir
 		must(t, err)
 		m := &model{
 			options: testOptions(dir),

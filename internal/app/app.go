@@ -172,7 +172,7 @@ func (g *gateway) startCluster(ctx context.Context) error {
 
 func (g *gateway) serve(ctx context.Context) error {
 	servers, serving := errgroup.WithContext(ctx)
-	server := api.New(serving, api.Options{
+	server, err := api.New(serving, api.Options{
 		Spool:       g.spool,
 		Brokers:     g.pool,
 		Cluster:     g.cluster,
@@ -182,8 +182,12 @@ func (g *gateway) serve(ctx context.Context) error {
 		Version:     g.Version,
 		Metrics:     g.telemetry.Metrics,
 		Logger:      g.logger,
+		Meter:       g.telemetry.Meter,
 		Tracer:      g.telemetry.Tracer,
 	})
+	if err != nil {
+		return err
+	}
 	listen := func(announcement, address string, secure *tls.Config, handler http.Handler) {
 		servers.Go(func() error {
 			listener, err := new(net.ListenConfig).Listen(context.WithoutCancel(serving), "tcp", address)

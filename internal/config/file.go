@@ -24,7 +24,7 @@ type fileReader struct {
 }
 
 func (c *Config) readFile(path string, settings []Setting) error {
-	data, err := os.ReadFile(path) //nolint:gosec // the operator names the file
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}

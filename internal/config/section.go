@@ -18,13 +18,11 @@ type section func(key string, node *yaml.Node) error
 
 func sectionOf[T any](target *T) section {
 	return func(key string, node *yaml.Node) error {
-		if err := checkKeys(key, node, reflect.TypeFor[T]()); err != nil {
-			return err
-		}
+		// Decoding comes first because it refuses an alias that contains itself.
 		if err := node.Decode(target); err != nil {
 			return fmt.Errorf("%s: %w", key, err)
 		}
-		return nil
+		return checkKeys(key, node, reflect.TypeFor[T]())
 	}
 }
 

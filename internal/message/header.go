@@ -6,15 +6,21 @@ type Value interface {
 	wireSize() int
 }
 
-// The types that a header's value can have.
 type (
+	// String is AMQP's long string.
 	String string
-	Int    int64
-	Float  float64
-	Bool   bool
-	Null   struct{}
-	Array  []Value
-	Table  []Field
+	// Int is a signed 64-bit integer.
+	Int int64
+	// Float is a double, and never NaN or infinite.
+	Float float64
+	// Bool is a boolean.
+	Bool bool
+	// Null is AMQP's void.
+	Null struct{}
+	// Array is a list of values of any types.
+	Array []Value
+	// Table is named values, each name once.
+	Table []Field
 )
 
 // Field is one entry of a Table.

@@ -21,11 +21,13 @@ const (
 	Corrupt            ReasonCode = "corrupt"
 )
 
+// FailureCodes are the reasons for which a message is Failed.
+var FailureCodes = []ReasonCode{ExchangeNotFound, AccessRefused, InvalidMessage, Nacked, Expired, Cancelled, Corrupt}
+
 // ReasonCodes lists them all.
-var ReasonCodes = []ReasonCode{
-	BrokerUnreachable, BrokerBlocked, DestinationStalled, Nacked, Delayed, OrderedBehind, Paused,
-	NoRoute, ExchangeNotFound, AccessRefused, InvalidMessage, Expired, Cancelled, Corrupt,
-}
+var ReasonCodes = append([]ReasonCode{
+	BrokerUnreachable, BrokerBlocked, DestinationStalled, Delayed, OrderedBehind, Paused, NoRoute,
+}, FailureCodes...)
 
 // Reason explains a status. The zero Reason means that there is none.
 type Reason struct {

@@ -69,7 +69,7 @@ func (r *Relay) assign() {
 			}
 			if p == nil {
 				starving = true
-			} else if hadItsTurn := p.unconfirmed > 0 && r.now.Sub(p.since) > turn; p.open() && !(starving && hadItsTurn) {
+			} else if hadItsTurn := p.unconfirmed > 0 && r.now.Sub(p.since) > turn; p.open() && (!starving || !hadItsTurn) {
 				bytes -= p.bytes
 				given = r.give(route, p)
 				bytes += p.bytes
@@ -84,7 +84,8 @@ func (r *Relay) assign() {
 			unserved = append(unserved, route)
 		}
 	}
-	r.waiting, r.served = append(unserved, served...), served
+	r.waiting = r.waiting[:len(unserved)]
+	r.waiting, r.served = append(r.waiting, served...), served
 
 	for _, p := range r.posts {
 		p.flush()

@@ -25,7 +25,7 @@ type retrySchedule struct {
 }
 
 func (r Retry) schedule() retrySchedule {
-	return retrySchedule{r, time.Now(), 0.75 + rand.Float64()/4} //nolint:gosec // jitter needs no secrecy
+	return retrySchedule{r, time.Now(), 0.75 + rand.Float64()/4}
 }
 
 // after returns when to retry a message that was nacked so often before.
