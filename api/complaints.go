@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -28,6 +29,11 @@ func (cs *complaints) add(e fieldError) {
 	if !cs.full() {
 		cs.errors = append(cs.errors, e)
 	}
+}
+
+// has keeps a field that could not be read from failing validation as well.
+func (cs *complaints) has(pointer string) bool {
+	return slices.ContainsFunc(cs.errors, func(e fieldError) bool { return e.Pointer == pointer })
 }
 
 func (cs *complaints) full() bool { return len(cs.errors) >= maxFieldErrors }

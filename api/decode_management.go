@@ -47,6 +47,8 @@ func decodeManagement(data []byte, exchange string, emit emit) error {
 	d.checkBodySize("/payload")
 	if len(d.errors) == 0 && d.err == nil && exchange == "" && (e.RoutingKey == "" || !isShortString(e.RoutingKey)) {
 		return errNoSuchQueue
+	} else if !isShortString(e.RoutingKey) {
+		d.complain("/routing_key", errShortString)
 	}
 
 	m, terms := e.validated(d.complain)

@@ -10,9 +10,8 @@ import (
 
 // envelope is a message as a caller states it, in whichever form.
 type envelope struct {
-	Exchange   string      `name:"exchange"`
-	RoutingKey string      `name:"routing_key" validate:"shortstr,required_without=Exchange"`
-	Properties *properties `name:"properties"`
+	message.Destination
+	Properties *properties
 
 	optional    bool // not mandatory
 	headers     message.Table
@@ -41,7 +40,7 @@ type properties struct {
 
 var envelopeFields = fields[envelope]{
 	"exchange":    sets(scalar.exchange, func(e *envelope) *string { return &e.Exchange }),
-	"routing_key": sets(scalar.string, func(e *envelope) *string { return &e.RoutingKey }),
+	"routing_key": sets(scalar.shortString, func(e *envelope) *string { return &e.RoutingKey }),
 	"mandatory": func(e *envelope, v scalar) error {
 		mandatory, err := v.bool()
 		e.optional = !mandatory
@@ -85,7 +84,7 @@ func (e *envelope) properties() *properties {
 // message converts an envelope that has passed validation.
 func (e *envelope) message() message.Message {
 	m := message.Message{
-		Destination: message.Destination{Exchange: e.Exchange, RoutingKey: e.RoutingKey},
+		Destination: e.Destination,
 		Mandatory:   !e.optional,
 		Properties:  message.Properties{ContentType: e.defaultType},
 		Headers:     e.headers,

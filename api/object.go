@@ -26,8 +26,7 @@ func (d *objectDecoder) complain(pointer string, err error) {
 	if d.index >= 0 {
 		pointer = "/" + strconv.Itoa(d.index) + pointer
 	}
-	// A field that could not be read would fail validation as well.
-	if !slices.ContainsFunc(d.errors, func(e fieldError) bool { return e.Pointer == pointer }) {
+	if !d.has(pointer) {
 		d.add(fieldError{Pointer: pointer, Detail: err.Error()})
 	}
 }

@@ -51,7 +51,9 @@ func (f *rawForm) complain(pointer string, err error) {
 	if header, ok := strings.CutPrefix(name, "headers/"); ok {
 		name = headerPrefix + header
 	}
-	f.addParameter(name, err)
+	if !f.has(pointerTo(name)) {
+		f.addParameter(name, err)
+	}
 }
 
 func (f *rawForm) readHeaders() {

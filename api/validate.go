@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -53,10 +52,14 @@ type complain func(pointer string, err error)
 // validated returns the envelope's message and terms, which are usable only if nothing
 // was complained of.
 func (e *envelope) validated(complain complain) (message.Message, message.Terms) {
-	failures, _ := errors.AsType[validator.ValidationErrors](validate.Struct(e))
-	for _, failure := range failures {
-		_, path, _ := strings.Cut(failure.Namespace(), ".")
-		complain("/"+strings.ReplaceAll(path, ".", "/"), explain(failure))
+	if e.Destination == (message.Destination{}) {
+		complain("/routing_key", errNeedsRoutingKey)
+	}
+	if e.Properties != nil {
+		failures, _ := errors.AsType[validator.ValidationErrors](validate.Struct(e.Properties))
+		for _, failure := range failures {
+			complain("/properties/"+failure.Field(), explain(failure))
+		}
 	}
 	for _, header := range e.headers {
 		if err := checkHeader(header); err != nil {
@@ -98,8 +101,6 @@ func explain(failure validator.FieldError) error {
 	switch failure.Tag() {
 	case "shortstr":
 		return errShortString
-	case "required_without":
-		return errNeedsRoutingKey
 	case "ne":
 		return errors.New("cannot be " + failure.Param() + ", which works only for a consumer on the publisher's own channel")
 	case "min":
