@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [drills]
+  build-tags: [drills, external]
 
 linters:
   default: standard

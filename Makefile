@@ -9,7 +9,7 @@ endif
 LINTER := $(CACHE)/bin/golangci-lint
 LINTER_VERSION := 2.15.0
 
-.PHONY: build run test lint bench drills fuzz
+.PHONY: build run test test-external lint bench drills fuzz dist
 
 # A static binary, bin/gateway.
 build:
@@ -24,10 +24,15 @@ run: build
 test:
 	go test -race -count=1 $(ARGS) ./...
 
+# The tests that need other programs, which "make test-external" first installs.
+test-external:
+	@set -e; for script in .ci/install.d/*.sh; do sh $$script; done
+	PATH="$(CACHE)/tools/bin:$$PATH" go test -tags external -count=1 -p 1 -timeout 20m $(ARGS) ./test/external/...
+
 lint:
 	@"$(LINTER)" version 2>/dev/null | grep -qF "version $(LINTER_VERSION) " || \
 		GOBIN="$(CACHE)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
-	go vet -tags drills ./...
+	go vet -tags drills,external ./...
 	"$(LINTER)" run
 
 bench:
@@ -45,3 +50,6 @@ fuzz:
 			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $$package; \
 		done; \
 	done
+
+dist:
+	deploy/package/dist.sh $(VERSION) $(PLATFORMS)
