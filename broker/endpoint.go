@@ -10,6 +10,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	amqp "github.com/rabbitmq/amqp091-go"
+	"golang.org/x/time/rate"
 
 	"spoolgate/internal/message"
 )
@@ -38,10 +39,16 @@ func newEndpoint(pool *Pool, address string) *endpoint {
 // supply keeps count links open and not retired.
 func (e *endpoint) supply(ctx context.Context, count int) {
 	places := make(chan struct{}, count)
+	// Backoff covers dials that fail. This covers links that die as they open.
+	const dialsPerSecond, dialsAtOnce = 10, 32
+	pace := rate.NewLimiter(dialsPerSecond, dialsAtOnce)
 	for {
 		select {
 		case places <- struct{}{}:
 		case <-ctx.Done():
+			return
+		}
+		if pace.Wait(ctx) != nil {
 			return
 		}
 		link, err := e.connect(ctx)

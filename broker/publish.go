@@ -25,7 +25,11 @@ func (l *Link) Interruption() *Interruption {
 	if l.publishing.usable() {
 		return nil
 	}
-	return l.publishing.interruption()
+	why := l.publishing.interruption()
+	if why.Blame != NotTheMessage {
+		l.endpoint.vetted.forget()
+	}
+	return why
 }
 
 // Reopen replaces a closed channel. An error means that the link is lost.
@@ -59,45 +63,44 @@ func (b Burst) Publish(id message.ID, m *message.Message) (Confirm, error) {
 	clear(b.headers)
 	// Only deferred confirms are right: NotifyPublish can turn a nack into an ack.
 	deferred, err := c.PublishWithDeferredConfirm(m.Exchange, m.RoutingKey, m.Mandatory, false, publishing(text, m, b.headers))
-	return Confirm{b.link, c, text, deferred}, err
+	return Confirm{c, text, deferred}, err
 }
 
 // Confirm is the broker's answer to one message, when it comes.
 type Confirm struct {
-	link     *Link
 	channel  *channel
 	id       string
 	deferred *amqp.DeferredConfirmation
 }
 
-// Done is closed once Result is known, which it always is after the link ends.
+// Done is closed once the broker has answered, or the channel has closed.
 func (c Confirm) Done() <-chan struct{} { return c.deferred.Done() }
 
-// Result is what became of a published message.
+// Result is the broker's answer to a published message.
 type Result struct {
-	// State is Acked, Returned, or Pending after a nack or an interruption.
+	// State is Acked, Returned, or Pending after a nack.
 	State  message.State
 	Reason message.Reason
-	// Interruption is set if the channel closed first, so nobody knows.
-	Interruption *Interruption
 }
 
-// Result may be called after Done, and again if it is an Interruption.
-func (c Confirm) Result() Result {
+// Result may be called until it is known. It never is if the channel closed
+// first, and the link's Interruption then says why.
+func (c Confirm) Result() (result Result, known bool) {
+	select {
+	case <-c.Done():
+	default:
+		return result, false
+	}
 	returned, wasReturned := c.channel.takeReturn(c.id)
 	switch acked := c.deferred.Acked(); {
 	case acked && wasReturned:
-		return Result{State: message.Returned, Reason: returned}
+		return Result{State: message.Returned, Reason: returned}, true
 	case acked:
-		return Result{State: message.Acked}
+		return Result{State: message.Acked}, true
 	case c.channel.IsClosed(): // the library reports this as a nack too
-		why := c.channel.interruption()
-		if why.Blame != NotTheMessage {
-			c.link.endpoint.vetted.forget()
-		}
-		return Result{State: message.Pending, Interruption: why}
+		return result, false
 	default:
-		return Result{State: message.Pending, Reason: message.Reason{Code: message.Nacked, Text: "the broker nacked the message"}}
+		return Result{State: message.Pending, Reason: message.Reason{Code: message.Nacked, Text: "the broker nacked the message"}}, true
 	}
 }
 

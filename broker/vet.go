@@ -103,10 +103,11 @@ func (v *vetted) probesFor(messages []*message.Message) (probes []*probe) {
 type Refusals map[int]message.Reason
 
 // Vet finds the messages that the broker would refuse. They must all be for
-// one exchange. An Interruption means that the link is lost.
-func (l *Link) Vet(messages []*message.Message) (Refusals, *Interruption) {
+// one exchange. It calls meanwhile before each further round trip, if one was
+// not enough. An Interruption means that the link is lost.
+func (l *Link) Vet(messages []*message.Message, meanwhile func()) (Refusals, *Interruption) {
 	refusals := Refusals{}
-	why := l.sift(l.endpoint.vetted.probesFor(messages), refusals)
+	why := l.sift(l.endpoint.vetted.probesFor(messages), refusals, meanwhile)
 	for i, m := range messages {
 		// Room for the frame itself, and for the ID and trace that are added.
 		const added = 256
@@ -120,7 +121,7 @@ func (l *Link) Vet(messages []*message.Message) (Refusals, *Interruption) {
 }
 
 // sift tries probes together, and halves them until each refusal has an owner.
-func (l *Link) sift(probes []*probe, refusals Refusals) *Interruption {
+func (l *Link) sift(probes []*probe, refusals Refusals, meanwhile func()) *Interruption {
 	if len(probes) == 0 {
 		return nil
 	}
@@ -139,11 +140,12 @@ func (l *Link) sift(probes []*probe, refusals Refusals) *Interruption {
 		}
 		return nil
 	}
+	meanwhile()
 	half := len(probes) / 2
-	if why := l.sift(probes[:half], refusals); why != nil {
+	if why := l.sift(probes[:half], refusals, meanwhile); why != nil {
 		return why
 	}
-	return l.sift(probes[half:], refusals)
+	return l.sift(probes[half:], refusals, meanwhile)
 }
 
 func coversExchange(r message.Reason) bool {
@@ -158,6 +160,7 @@ func (l *Link) try(probes []*probe) *Interruption {
 			err = c.Tx()
 		}
 		if err != nil {
+			l.endpoint.pool.options.Logger.Warn("cannot open a second channel, in transaction mode", "address", l.endpoint.address, "error", err)
 			return &Interruption{}
 		}
 		l.probing = c

@@ -18,10 +18,10 @@ type Claim struct {
 	ID     message.ID
 	message.Destination
 	// Deadline is when the ttl runs out, if there is one.
-	Deadline        time.Time
-	Nacks           int
-	Strikes         int
-	MaybeDuplicated bool
+	Deadline time.Time
+	Nacks    int
+	// Suspect and Apart are as an earlier Outcome set them.
+	Suspect, Apart bool
 
 	record address
 }
@@ -55,11 +55,6 @@ func (t *txn) dispatch() {
 	}
 	if t.pace != nil {
 		room = min(room, int(t.pace.TokensAt(t.now.time())))
-		defer func() {
-			if t.pace.AllowN(t.now.time(), len(t.claims)); len(t.claims) >= room {
-				t.wakeAt(t.now.add(paceInterval))
-			}
-		}()
 	}
 	sources := [...]func(limit int){t.claimQueued, t.claimParked, t.claimScheduled, t.claimReplayed}
 	t.turn++
@@ -79,6 +74,11 @@ func (t *txn) dispatch() {
 	t.outstanding += len(t.claims)
 	if len(t.claims) < room {
 		t.wakeAt(t.firstTime(scheduledIndex))
+	} else if t.pace != nil {
+		t.wakeAt(t.now.add(paceInterval))
+	}
+	if t.pace != nil {
+		t.pace.AllowN(t.now.time(), len(t.claims))
 	}
 }
 
@@ -143,14 +143,14 @@ func (t *txn) claimRows(b *block, limit int, ready func(*row) bool) bool {
 		}
 		r.stage, r.lane, r.at = claimed, lane{}, 0
 		t.claims = append(t.claims, Claim{
-			Ticket:          Ticket(b.sequence(slot)),
-			ID:              t.epochs.idOf(b.sequence(slot), r),
-			Deadline:        r.deadline().time(),
-			Destination:     r.Destination,
-			Nacks:           r.nacks,
-			Strikes:         r.strikes,
-			MaybeDuplicated: r.duplicated,
-			record:          addresses.of(slot),
+			Ticket:      Ticket(b.sequence(slot)),
+			ID:          t.epochs.idOf(b.sequence(slot), r),
+			Deadline:    r.deadline().time(),
+			Destination: r.Destination,
+			Nacks:       r.nacks,
+			Suspect:     r.suspect,
+			Apart:       r.apart,
+			record:      addresses.of(slot),
 		})
 	}
 	return true

@@ -102,12 +102,13 @@ type totals struct {
 type usage struct {
 	pending, pendingBytes int64
 	dead, deadBytes       int64
-	receiptBytes          int64
-	keyed                 int64 // pending or dead, with a key of either kind
+	// Blocks of plain receipts can make way for messages. Those with keys cannot.
+	keyBytes, receiptBytes int64
+	keyed                  int64 // pending or dead, with a key of either kind
 }
 
-func (u *usage) counters() [6]*int64 {
-	return [...]*int64{&u.pending, &u.pendingBytes, &u.dead, &u.deadBytes, &u.receiptBytes, &u.keyed}
+func (u *usage) counters() [7]*int64 {
+	return [...]*int64{&u.pending, &u.pendingBytes, &u.dead, &u.deadBytes, &u.receiptBytes, &u.keyBytes, &u.keyed}
 }
 
 // replace takes one part's old usage out of a total and adds its new one.

@@ -45,7 +45,7 @@ func FuzzRecord(f *testing.F) {
 
 var fullRow = row{
 	Destination: message.Destination{Exchange: "x", RoutingKey: "k"},
-	progress:    progress{failed, true, 3, 2, 1}, acceptedAt: 5, at: 9, deadPosition: 4, lane: lane{1, 2},
+	progress:    progress{failed, true, 3, 2, true, true}, acceptedAt: 5, at: 9, deadPosition: 4, lane: lane{1, 2},
 	reason: message.Reason{Code: message.NoRoute, AMQPCode: 312, Text: "NO_ROUTE"}, record: extent{1, 2, 3},
 	caller: "c", terms: &terms{"key", "part", 1, 2, true, true, 3, 4, 5, 6, 7, 8, message.ID{9}},
 }

@@ -82,7 +82,7 @@ func TestKeyIsFreeAfterItsRetention(t *testing.T) {
 	s := open(t, options)
 	ids := accept(t, s, keyed(0, blockRows)...)
 	settleAll(t, s, claim(t, s, blockRows), message.Acked)
-	eventually(t, s, "the receipts are swept", func() bool { return s.synced.Load().totals.receiptBytes == 0 })
+	eventually(t, s, "the receipts are swept", func() bool { return s.synced.Load().totals.keyBytes == 0 })
 	if again := accept(t, s, keyed(0, 1)...)[0]; again == ids[0] {
 		t.Error("the key still names its first message")
 	}

@@ -27,7 +27,8 @@ type Outcome struct {
 
 	Attempted       bool // the broker was asked to take the message
 	MaybeDuplicated bool // a queue may have taken it, though State does not say so
-	Strike          bool // it may be what closed the channel
+	Suspect         bool // it may be what closed the channel
+	Apart           bool // it was caught up with a destination that is stuck
 }
 
 // Report queues a report for the next commit. The spool keeps its slices.
@@ -64,9 +65,7 @@ func (t *txn) settle(o *Outcome) {
 	if o.Attempted {
 		r.attempts++
 	}
-	if o.Strike {
-		r.strikes++
-	}
+	r.suspect, r.apart = r.suspect || o.Suspect, r.apart || o.Apart
 	if o.Reason.Code == message.Nacked {
 		r.nacks++
 	}
@@ -82,7 +81,7 @@ func (t *txn) settle(o *Outcome) {
 		switch {
 		case o.RetryAt.IsZero():
 			t.putBack(r)
-		case r.terms != nil && t.now < r.acceptedAt+r.terms.noRetryFor:
+		case r.terms != nil && r.terms.noRetryFor != 0 && t.now < r.acceptedAt+r.terms.noRetryFor:
 			t.finish(sequence, r, failed, o.Reason)
 		default:
 			r.stage, r.at, r.reason = scheduled, millisOf(o.RetryAt), o.Reason

@@ -53,12 +53,16 @@ func (t *txn) sweep() {
 	}
 	t.wakeAt(max(t.nextSweep, t.now))
 
-	excess := t.space.excess(t.totals.receiptBytes)
-	if excess > 0 {
-		t.forgetReceipts(keyedIndex, keep.Idempotency, &excess)
-		t.forgetReceipts(receiptsIndex, 0, &excess)
+	wanted := t.space.wanted()
+	if wanted > 0 {
+		t.forgetReceipts(keyedIndex, keep.Idempotency, &wanted)
+		// Receipts keep a small share, or a backlog would cost callers the
+		// statuses that they are polling for.
+		if wanted = min(wanted, t.totals.receiptBytes-t.space.used/16); wanted > 0 {
+			t.forgetReceipts(receiptsIndex, 0, &wanted)
+		}
 	}
-	t.space.shortfall = min(t.space.shortfall, excess)
+	t.space.shortfall = min(t.space.shortfall, wanted)
 }
 
 // forgetReceipts forgets those of an index that are older than age, and no
@@ -69,7 +73,7 @@ func (t *txn) forgetReceipts(index bucket, age time.Duration, wanted *int64) (do
 			if *wanted <= 0 {
 				return false
 			}
-			*wanted -= b.usage.receiptBytes
+			*wanted -= b.usage.receiptBytes + b.usage.keyBytes
 		}
 		t.change(b)
 		for slot := range b.rows {

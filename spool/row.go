@@ -93,8 +93,8 @@ type progress struct {
 	duplicated bool
 	attempts   int
 	nacks      int
-	// strikes counts the closed channels that this message may have caused.
-	strikes int
+	// These two are the relay's notes; see Outcome.
+	suspect, apart bool
 }
 
 // extent describes a record that is still on disk. Records lie in a blob in
@@ -141,7 +141,7 @@ func appendRow(buf []byte, r, prev *row) []byte {
 	}
 	if mask&rowProgress != 0 {
 		buf = appendBool(append(buf, byte(r.stage)), r.duplicated)
-		buf = appendCount(appendCount(appendCount(buf, r.attempts), r.nacks), r.strikes)
+		buf = appendBool(appendBool(appendCount(appendCount(buf, r.attempts), r.nacks), r.suspect), r.apart)
 	}
 	if mask&rowAcceptedAt != 0 {
 		buf = appendInt(buf, int64(r.acceptedAt-prev.acceptedAt))
@@ -178,7 +178,7 @@ func (d *decoder) advance(r *row, spare *terms) {
 		r.caller = d.string()
 	}
 	if mask&rowProgress != 0 {
-		r.progress = progress{stage(d.uint()), d.bool(), d.count(), d.count(), d.count()}
+		r.progress = progress{stage(d.uint()), d.bool(), d.count(), d.count(), d.bool(), d.bool()}
 	}
 	if mask&rowAcceptedAt != 0 {
 		r.acceptedAt += millis(d.int())

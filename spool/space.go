@@ -37,8 +37,8 @@ func (e *FullError) Error() string {
 		cause = "the spool's disk is full"
 	}
 	u := e.usage
-	return fmt.Sprintf("%s and has no room for %s more: it holds %d pending messages (%s), %d dead letters (%s) and %s of receipts",
-		cause, byteCount(e.need), u.pending, byteCount(u.pendingBytes), u.dead, byteCount(u.deadBytes), byteCount(u.receiptBytes))
+	return fmt.Sprintf("%s and has no room for %s more: it holds %d pending messages (%s), %d dead letters (%s), %s of idempotency keys and %s of receipts",
+		cause, byteCount(e.need), u.pending, byteCount(u.pendingBytes), u.dead, byteCount(u.deadBytes), byteCount(u.keyBytes), byteCount(u.receiptBytes))
 }
 
 // space decides whether there is room for a batch.
@@ -101,10 +101,6 @@ func (s *space) capacity() int64 {
 	return min(s.maxBytes, s.owned-headroom+max(spare, 0))
 }
 
-// excess is how many bytes of receipts to give up: enough to keep a tenth of
-// the spool free and to fit the last refused batch. Receipts always keep a
-// small share, or a backlog would cost callers the statuses that they poll for.
-func (s *space) excess(receiptBytes int64) int64 {
-	wanted := max(s.used-s.maxBytes/10*9, s.shortfall)
-	return min(wanted, receiptBytes-s.used/16)
-}
+// wanted is how many bytes it would take to keep a tenth of the spool free, and
+// to fit the last batch that was refused.
+func (s *space) wanted() int64 { return max(s.used-s.maxBytes/10*9, s.shortfall) }

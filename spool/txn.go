@@ -143,8 +143,10 @@ func allForgotten(b *block) bool {
 }
 
 func usageOf(b *block, encodedSize int) (u usage) {
+	anyKey := false
 	for i := range b.rows {
 		r := &b.rows[i]
+		anyKey = anyKey || r.keyed()
 		if r.needsRecord() && (r.keyed() || r.ordered()) {
 			u.keyed++
 		}
@@ -157,7 +159,10 @@ func usageOf(b *block, encodedSize int) (u usage) {
 			u.deadBytes += int64(r.record.size)
 		}
 	}
-	if u.pending+u.dead == 0 {
+	switch {
+	case anyKey:
+		u.keyBytes = int64(encodedSize)
+	case u.pending+u.dead == 0:
 		u.receiptBytes = int64(encodedSize)
 	}
 	return u

@@ -139,7 +139,7 @@ func isDiskFull(err error) bool {
 func (w *writer) commit(change func(*txn)) (wake millis, err error) {
 	start := time.Now()
 	t := &txn{writer: w, now: millisOf(start)}
-	outstanding := w.outstanding
+	outstanding, draining := w.outstanding, w.draining
 	var result snapshot
 	var size int64
 	err = guard(func() (err error) {
@@ -164,7 +164,7 @@ func (w *writer) commit(change func(*txn)) (wake millis, err error) {
 	})
 	w.arena.reset()
 	if isDiskFull(err) {
-		w.outstanding = outstanding
+		w.outstanding, w.draining = outstanding, draining
 		if err := w.load(); err != nil {
 			return 0, err
 		}

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"time"
 
 	"spoolgate/broker"
@@ -102,21 +103,18 @@ func choose(open []*post, f *flight) *post {
 			if idle == nil || p.since.Before(idle.since) {
 				idle = p
 			}
-		case p.exchange == f.Exchange && p.hasRoom() && (shared == nil || p.unconfirmed < shared.unconfirmed):
+		case p.takes(f) && (shared == nil || p.unconfirmed < shared.unconfirmed):
 			shared = p
 		}
 	}
-	if idle != nil || f.solo() {
-		return idle
-	}
-	return shared
+	return cmp.Or(idle, shared)
 }
 
 // give moves as much of a route's queue to a post as fits.
 func (r *Relay) give(route *route, p *post) (gaveAny bool) {
 	n := 0
 	for _, f := range route.queue {
-		if !p.hasRoom() || (f.solo() && p.unconfirmed > 0) {
+		if !p.takes(f) {
 			break
 		}
 		p.add(f, r.now)

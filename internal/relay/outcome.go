@@ -56,21 +56,22 @@ func interrupted(f *flight, why *broker.Interruption, alone, sent bool) spool.Ou
 	switch {
 	case alone && why.Blame == broker.SomeMessage:
 		return refused(f, why.Reason)
-	case alone && why.Blame == broker.PerhapsAMessage && f.Strikes > 0:
+	case alone && why.Blame == broker.PerhapsAMessage && f.Suspect:
 		outcome := refused(f, why.Reason)
 		outcome.MaybeDuplicated = sent
 		return outcome
 	default:
-		outcome := lost(f, why.Blame != broker.NotTheMessage)
-		outcome.Attempted, outcome.MaybeDuplicated = sent, sent
-		return outcome
+		return spool.Outcome{Ticket: f.Ticket, State: message.Pending, Attempted: sent, MaybeDuplicated: sent, Suspect: why.Blame != broker.NotTheMessage}
 	}
 }
 
-// lost is the outcome of a message whose confirm will not be read.
-func lost(f *flight, suspect bool) spool.Outcome {
-	return spool.Outcome{Ticket: f.Ticket, State: message.Pending, Attempted: true, MaybeDuplicated: true, Strike: suspect}
+// rescued is the outcome of a message whose confirm will not be waited for.
+func rescued(f *flight) spool.Outcome {
+	return spool.Outcome{Ticket: f.Ticket, State: message.Pending, Attempted: true, MaybeDuplicated: true, Apart: true}
 }
+
+// unsent is the outcome of a message that the broker never had.
+func unsent(f *flight) spool.Outcome { return spool.Outcome{Ticket: f.Ticket, State: message.Pending} }
 
 func refused(f *flight, reason message.Reason) spool.Outcome {
 	return spool.Outcome{Ticket: f.Ticket, State: message.Failed, Reason: reason, Attempted: true}

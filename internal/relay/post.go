@@ -2,6 +2,7 @@ package relay
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"spoolgate/broker"
@@ -9,19 +10,21 @@ import (
 	"spoolgate/spool"
 )
 
-// flight is a claim on its way through the relay. Workers read only the claim.
+// flight is a claim on its way through the relay. Workers read only the claim,
+// and abandoned.
 type flight struct {
 	spool.Claim
 	route     *route
 	claimedAt time.Time
 	landed    bool // its worker has reported
-	abandoned bool // it went back to the spool before that
+	// abandoned is set if it went back to the spool before that.
+	abandoned atomic.Bool
 }
 
 // solo reports whether the message must be alone on its link, because it may
 // be one that makes the broker close the connection.
 func (f *flight) solo() bool {
-	return f.Strikes > 0 || (f.Exchange == "" && message.IsDirectReply(f.RoutingKey))
+	return f.Suspect || (f.Exchange == "" && message.IsDirectReply(f.RoutingKey))
 }
 
 // route is a destination that has claims. The window bounds their number.
@@ -44,6 +47,7 @@ type post struct {
 	bytes       int
 	exchange    string    // of every flight
 	solo        bool      // the one flight wants no company
+	reserved    *route    // set if it takes no other destination
 	since       time.Time // when it last became busy or idle
 	advancedAt  time.Time // when the oldest flight last changed
 
@@ -60,8 +64,14 @@ const (
 // open reports whether the post may be given messages.
 func (p *post) open() bool { return !p.stalled && !p.dismissed && !p.link.Blocked() }
 
-func (p *post) hasRoom() bool {
-	return p.unconfirmed == 0 || (!p.solo && p.unconfirmed < broker.MaxUnconfirmed && p.bytes < postBytes)
+// takes reports whether f may join what is in flight.
+func (p *post) takes(f *flight) bool {
+	if p.unconfirmed == 0 {
+		return true
+	}
+	fits := p.unconfirmed < broker.MaxUnconfirmed && p.bytes < postBytes
+	mixes := p.reserved == f.route || (p.reserved == nil && !f.Apart)
+	return fits && mixes && p.exchange == f.Exchange && !p.solo && !f.solo()
 }
 
 // dismiss has the worker close its link and end.
@@ -75,6 +85,9 @@ func (p *post) dismiss() {
 func (p *post) add(f *flight, now time.Time) {
 	if p.unconfirmed == 0 {
 		p.exchange, p.solo, p.since, p.advancedAt = f.Exchange, f.solo(), now, now
+		if p.reserved = nil; f.Apart {
+			p.reserved = f.route
+		}
 	}
 	p.flights = append(p.flights, f)
 	p.unsent++

@@ -162,12 +162,14 @@ func (r *Relay) hear(n news) {
 	if n.last {
 		for _, f := range p.flights {
 			if !f.landed { // the worker never took it
-				r.land(p, f, spool.Outcome{Ticket: f.Ticket, State: message.Pending})
+				r.land(p, f, unsent(f))
 			}
 		}
 		r.posts = slices.DeleteFunc(r.posts, func(other *post) bool { return other == p })
 	}
-	p.dropLanded(r.now)
+	if p.dropLanded(r.now); n.vetting {
+		p.advancedAt = r.now
+	}
 }
 
 // land ends a flight on its post.
@@ -175,7 +177,7 @@ func (r *Relay) land(p *post, f *flight, outcome spool.Outcome) {
 	f.landed = true
 	p.unconfirmed--
 	p.bytes -= f.Size()
-	if !f.abandoned {
+	if !f.abandoned.Load() {
 		r.conclude(f, outcome)
 	}
 }
@@ -195,7 +197,7 @@ func (r *Relay) conclude(f *flight, outcome spool.Outcome) {
 
 func (r *Relay) giveBackQueue(route *route) {
 	for _, f := range route.queue {
-		r.report.Outcomes = append(r.report.Outcomes, spool.Outcome{Ticket: f.Ticket, State: message.Pending})
+		r.report.Outcomes = append(r.report.Outcomes, unsent(f))
 	}
 	route.queue = nil
 	r.forgetIfIdle(route)

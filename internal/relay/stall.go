@@ -2,6 +2,7 @@ package relay
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"spoolgate/internal/message"
@@ -15,10 +16,11 @@ import (
 //     more, another is dialled in its place, and it stays open for its answers.
 //  2. The spool is asked to hold the destinations that are stalled or far
 //     behind, and their claims no longer count against the window.
-//  3. The oldest message and its destination are never sent again on a timer:
+//  3. A destination that is alone on its link is never sent again on a timer:
 //     the first copies would still arrive.
-//  4. Other destinations' messages caught behind it are, once the broker shows
-//     that it is alive. They are flagged, and go solo so that it happens once.
+//  4. On a shared link nobody can tell which is the stuck one. Once the broker
+//     shows that it is alive, all are sent again, flagged. Each then gets a
+//     link to itself, so that it happens only once.
 
 const (
 	stallCheckInterval = 100 * time.Millisecond
@@ -32,9 +34,6 @@ const (
 	longQueue   = 256
 	maxStranded = 1 << 16
 	maxPosts    = 64
-	// exchangeStalls is how many links one exchange may stall before all of it
-	// is held, since any number of routing keys can lead to one stuck queue.
-	exchangeStalls = maxPosts / 2
 )
 
 var stalledReason = message.Reason{Code: message.DestinationStalled}
@@ -59,7 +58,9 @@ func (r *Relay) checkStalls() {
 
 	held, saturated, stranded := map[spool.Scope]message.Reason{}, map[string]bool{}, 0
 	for exchange, count := range stalledLinks {
-		if count >= exchangeStalls {
+		// Any number of routing keys can lead to one stuck queue. An exchange is
+		// held whole before it has stalled more links than are left for others.
+		if count >= maxPosts-len(r.posts) {
 			saturated[exchange] = true
 			held[spool.Scope{Destination: message.Destination{Exchange: exchange}, WholeExchange: true}] = stalledReason
 		}
@@ -67,7 +68,13 @@ func (r *Relay) checkStalls() {
 	for _, route := range r.routes {
 		stuck := route.post != nil && !route.post.open()
 		behind := len(route.queue) >= longQueue && r.now.Sub(route.queue[0].claimedAt) > stallAfter
-		if scope := (spool.Scope{Destination: route.Destination}); stuck && route.post.stalled {
+		scope := spool.Scope{Destination: route.Destination}
+		// In the spool they can expire or be cancelled. The hold must be in force
+		// first, or claims that are still on their way would overtake them.
+		if _, wasHeld := r.stalls.held[scope]; (stuck && wasHeld) || (saturated[route.Exchange] && r.stalls.saturated[route.Exchange]) {
+			r.giveBackQueue(route)
+		}
+		if stuck && route.post.stalled {
 			held[scope] = stalledReason
 		} else if stuck || behind {
 			held[scope] = message.Reason{}
@@ -101,12 +108,19 @@ func (r *Relay) checkPost(p *post) {
 	}
 	transfer := time.Duration(oldest.Size()) * time.Second / slowestTransfer
 	if silence > rescueAfter+transfer && r.stalls.signOfLife.Sub(p.advancedAt) > stallAfter {
-		for _, f := range p.flights {
-			if f.route != oldest.route && !f.landed && !f.abandoned {
-				f.abandoned = true
-				r.conclude(f, lost(f, true))
-				r.metrics.retried(retryLostConfirm, 1)
-			}
-		}
+		r.rescue(p)
 	}
+}
+
+func (r *Relay) rescue(p *post) {
+	gone := func(f *flight) bool { return f.landed || f.abandoned.Load() }
+	caught := slices.DeleteFunc(slices.Clone(p.flights), gone)
+	if !slices.ContainsFunc(caught, func(f *flight) bool { return f.route != caught[0].route }) {
+		return
+	}
+	for _, f := range caught {
+		f.abandoned.Store(true)
+		r.conclude(f, rescued(f))
+	}
+	r.metrics.retried(retryLostConfirm, len(caught))
 }

@@ -41,6 +41,8 @@ type news struct {
 	post     *post
 	flights  []*flight
 	outcomes []spool.Outcome
+	// vetting says that the broker is answering probes, if not messages.
+	vetting bool
 	// last is set once the link is closed. Flights not yet named were not sent.
 	last bool
 	// linkFailed is set if messages were lost to the network or the broker.
@@ -102,7 +104,11 @@ func (w *worker) publish(flights []*flight) (alive bool) {
 	if err != nil {
 		return false
 	}
-	refusals, why := w.link.Vet(messages)
+	refusals, why := w.link.Vet(messages, func() {
+		w.collect(true)
+		w.told.vetting = true
+		w.tell()
+	})
 	if why != nil {
 		alone := len(flights) == 1 && len(w.unconfirmed) == 0
 		for _, f := range flights {
@@ -124,22 +130,36 @@ func (w *worker) publish(flights []*flight) (alive bool) {
 	for i, f := range flights {
 		if reason, ok := refusals[i]; ok {
 			w.note(f, refused(f, reason))
-			continue
+		} else {
+			w.send(burst, f, messages[i], now)
 		}
-		span := w.startSpan(f, messages[i])
-		confirm, err := burst.Publish(f.ID, messages[i])
-		if err != nil {
-			unsent := spool.Outcome{Ticket: f.Ticket, State: message.Pending}
-			endSpan(span, &unsent)
-			w.note(f, unsent)
-			continue
-		}
-		w.unconfirmed = append(w.unconfirmed, published{f, confirm, now, span})
 	}
 	return true
 }
 
-// load returns the flights whose messages are whole and in time, and fails the others.
+func (w *worker) send(burst broker.Burst, f *flight, m *message.Message, now time.Time) {
+	if f.abandoned.Load() {
+		w.note(f, unsent(f))
+		return
+	}
+	if !f.Deadline.IsZero() {
+		left := f.Deadline.Sub(now).Milliseconds()
+		if left <= 0 {
+			w.note(f, expired(f))
+			return
+		}
+		m.Properties.Expiration = strconv.FormatInt(left, 10)
+	}
+	p := published{flight: f, at: now, span: w.startSpan(f, m)}
+	var err error
+	if p.confirm, err = burst.Publish(f.ID, m); err != nil {
+		w.finish(p, unsent(f))
+		return
+	}
+	w.unconfirmed = append(w.unconfirmed, p)
+}
+
+// load returns the flights whose messages are whole, and fails the others.
 func (w *worker) load(flights []*flight) ([]*flight, []*message.Message, error) {
 	claims := make([]*spool.Claim, len(flights))
 	for i, f := range flights {
@@ -151,18 +171,14 @@ func (w *worker) load(flights []*flight) ([]*flight, []*message.Message, error) 
 	}
 	whole, messages := flights[:0], make([]*message.Message, 0, len(loaded))
 	for i, f := range flights {
+		if f.abandoned.Load() { // and its record may be gone
+			w.note(f, unsent(f))
+			continue
+		}
 		if loaded[i].Corrupt != nil {
 			w.options.Logger.Error("message is corrupt", "id", f.ID.String(), "error", loaded[i].Corrupt)
 			w.note(f, corrupt(f, loaded[i].Corrupt))
 			continue
-		}
-		if !f.Deadline.IsZero() {
-			left := time.Until(f.Deadline).Milliseconds()
-			if left <= 0 {
-				w.note(f, expired(f))
-				continue
-			}
-			loaded[i].Properties.Expiration = strconv.FormatInt(left, 10)
 		}
 		whole, messages = append(whole, f), append(messages, &loaded[i].Message)
 	}
@@ -172,21 +188,24 @@ func (w *worker) load(flights []*flight) ([]*flight, []*message.Message, error) 
 // collect notes the outcomes that are known: all of them, or those up to the
 // first that is not.
 func (w *worker) collect(all bool) {
-	var why *broker.Interruption
+	if why := w.link.Interruption(); why != nil {
+		w.settleCutOff(why)
+	} else {
+		w.collectAnswers(all)
+	}
+}
+
+// collectAnswers leaves the messages that a closing channel has cut off.
+func (w *worker) collectAnswers(all bool) {
 	retry := w.options.Retry.schedule()
 	nacks, remaining := 0, w.unconfirmed[:0]
 	for i, p := range w.unconfirmed {
-		if !isClosed(p.confirm.Done()) {
-			if !all {
-				remaining = append(remaining, w.unconfirmed[i:]...)
-				break
-			}
+		result, known := p.confirm.Result()
+		if !known && !all {
+			remaining = append(remaining, w.unconfirmed[i:]...)
+			break
+		} else if !known {
 			remaining = append(remaining, p)
-			continue
-		}
-		result := p.confirm.Result()
-		if result.Interruption != nil {
-			remaining, why = append(remaining, p), result.Interruption
 			continue
 		}
 		if i == 0 {
@@ -201,23 +220,16 @@ func (w *worker) collect(all bool) {
 	clear(w.unconfirmed[len(remaining):])
 	w.unconfirmed = remaining
 	w.metrics.retried(retryNacked, nacks)
-	if why != nil {
-		w.settleCutOff(why)
-	}
 }
 
 // settleCutOff notes the outcomes of what a closed channel left unconfirmed.
 // Only with all of them in hand is it known whether one was alone.
 func (w *worker) settleCutOff(why *broker.Interruption) {
-	var cutOff []published
 	for _, p := range w.unconfirmed {
 		<-p.confirm.Done() // the library resolves them all as the channel closes
-		if result := p.confirm.Result(); result.Interruption == nil {
-			w.finish(p, answered(p.flight, result, w.options.Retry.schedule()))
-		} else {
-			cutOff = append(cutOff, p)
-		}
 	}
+	w.collectAnswers(true)
+	cutOff := w.unconfirmed
 	w.unconfirmed = nil
 	for _, p := range cutOff {
 		outcome := interrupted(p.flight, why, len(cutOff) == 1, true)
@@ -232,13 +244,4 @@ func (w *worker) settleCutOff(why *broker.Interruption) {
 func (w *worker) finish(p published, outcome spool.Outcome) {
 	endSpan(p.span, &outcome)
 	w.note(p.flight, outcome)
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
 }
