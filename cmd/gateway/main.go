@@ -2,10 +2,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -15,19 +17,67 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// With the handler gone, a second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "gateway:", err)
-		os.Exit(1)
+	os.Exit(int(run(ctx)))
+}
+
+func run(ctx context.Context) exitCode {
+	// Cobra's errors have no type, but all of them come before a command runs.
+	understood := false
+	root := newRootCommand()
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		understood = err == nil
+		return err
 	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitOK
+	}
+	prefix := "gateway: "
+	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
+		fmt.Fprintln(os.Stderr, prefix+printable(strings.ReplaceAll(line, "\t", "  ")))
+		prefix = "  "
+	}
+	code := exitCodeOf(err)
+	if !understood || code == exitUsage {
+		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
+		return exitUsage
+	}
+	return code
 }
 
 func newRootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:           "gateway",
 		Short:         "Publish to RabbitMQ over HTTP, and never lose a message",
+		Long:          "Publish to RabbitMQ over HTTP, and never lose a message.\n\n" + exitCodesHelp,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newServeCommand(), newVersionCommand())
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	section("Running a gateway", newServeCommand(), newConfigCommand(), newKeygenCommand(), newHealthCommand())
+	section("Messages", newPublishCommand(), newStatusCommand(), newEnvelopeCommand(), newCancelCommand())
+	section("Operating", newOverviewCommand(), newDeadLettersCommand(), newPauseCommand(), newResumeCommand(), newDrainCommand(), newSpoolCommand())
+	root.AddCommand(newVersionCommand())
 	return root
+}
+
+// newGroupCommand returns a command that only holds others. Left to itself,
+// cobra would answer a mistyped one with help and exit code 0.
+func newGroupCommand(use, short string, commands ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{
+		Use:   use,
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	group.AddCommand(commands...)
+	return group
 }

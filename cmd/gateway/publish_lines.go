@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"spoolgate/internal/client"
+)
+
+// publishLines stops at the first line that it cannot publish, since going on
+// would change the order.
+func (p *publisher) publishLines(ctx context.Context, source io.Reader) error {
+	return newLineReader(source, maxRequestBytes).eachBatch(p.batchSize, func(batch []line) error {
+		var ndjson []byte
+		for _, l := range batch {
+			var err error
+			if ndjson, err = p.appendEnvelope(ndjson, l); err != nil {
+				return notPublished(batch, fmt.Errorf("line %d: %w", l.number, err))
+			}
+		}
+		receipts, err := client.Retry(ctx, p.retryFor, p.retrying, func() ([]client.Receipt, error) {
+			return p.api.PublishBatch(ctx, p.partition, ndjson)
+		})
+		switch {
+		case client.Temporary(err):
+			return fmt.Errorf("%w\nstopped at line %d", err, batch[0].number)
+		case err != nil:
+			return notPublished(batch, nameLines(batch, err))
+		default:
+			return p.report(ctx, receipts)
+		}
+	})
+}
+
+func notPublished(batch []line, err error) error {
+	return fmt.Errorf("%w\nthis run published nothing from line %d on", err, batch[0].number)
+}
+
+// appendEnvelope gives a line the key of its number. The API's own keys for a
+// batch would depend on where batches end, which differs from run to run.
+func (p *publisher) appendEnvelope(ndjson []byte, l line) ([]byte, error) {
+	var members map[string]jsontext.Value
+	if l.text[0] != '{' {
+		return nil, errors.New(`must be a JSON object in UTF-8, such as {"routing_key":"demo","body":"hello"}`)
+	}
+	err := json.Unmarshal(l.text, &members)
+	if err != nil {
+		return nil, err
+	}
+	const keyName = "idempotency_key"
+	if own := members[keyName]; p.key == "" || (own != nil && own.Kind() != 'n') {
+		return append(append(ndjson, l.text...), '\n'), nil
+	}
+	if members[keyName], err = json.Marshal(p.key + ":" + strconv.Itoa(l.number)); err != nil {
+		return nil, err
+	}
+	// Marshalling the members would reformat a JSON body, which is sent as written.
+	separator := byte('{')
+	for name, value := range members {
+		ndjson, _ = jsontext.AppendQuote(append(ndjson, separator), name) // it was read as UTF-8
+		ndjson, separator = append(append(ndjson, ':'), value...), ','
+	}
+	return append(ndjson, "}\n"...), nil
+}
+
+// nameLines restates a refusal with line numbers for its indexes in the batch.
+func nameLines(batch []line, err error) error {
+	problem, ok := errors.AsType[*client.Problem](err)
+	if !ok || len(problem.Errors) == 0 {
+		return err
+	}
+	var faults []error
+	for _, fault := range problem.Errors {
+		item, field, _ := strings.Cut(strings.TrimPrefix(fault.Pointer, "/"), "/")
+		index, notIndex := strconv.Atoi(item)
+		if notIndex != nil || index < 0 || index >= len(batch) {
+			return err
+		}
+		text := printable(strings.TrimSpace(field + " " + fault.Detail))
+		faults = append(faults, fmt.Errorf("line %d: %s", batch[index].number, text))
+	}
+	return errors.Join(faults...)
+}
