@@ -38,8 +38,9 @@ lint:
 bench:
 	go run ./test/bench $(ARGS)
 
+# Every fault drill at full size, on RabbitMQ 4.2 and 3.10. Needs root and strace.
 drills:
-	go test -tags drills -timeout 60m -v ./test/drill
+	go test -tags drills -count=1 -timeout 60m -v $(ARGS) ./test/drill
 
 # Every fuzz target in turn, for FUZZTIME each.
 fuzz:

@@ -73,7 +73,7 @@ func newDrill(t *testing.T, node *rabbit.Node, flags ...string) *drill {
 // newParallelDrill is newDrill for a fault that leaves the broker fit to share.
 func newParallelDrill(t *testing.T, flags ...string) *drill {
 	t.Helper()
-	t.Parallel()
+	takeTurn(t)
 	return newDrill(t, obtain(t, sharedNode), flags...)
 }
 

@@ -41,10 +41,21 @@ func scale[T any](short, full T) T {
 	return short
 }
 
+// turns limits the drills that run side by side, as more would blur the timed
+// promises. The two that mostly wait for nodes to boot are the longest, so they
+// take no turn and start at once.
+var turns = make(chan struct{}, 2)
+
+// takeTurn makes the test parallel and waits until it may run.
+func takeTurn(t *testing.T) {
+	t.Helper()
+	t.Parallel()
+	turns <- struct{}{}
+	t.Cleanup(func() { <-turns })
+}
+
 func TestMain(m *testing.M) {
-	// Drills mostly wait, so this many fit side by side even on two cores, and
-	// more would only blur the timed promises. The flag still overrides it.
-	_ = flag.Set("test.parallel", "3")
+	_ = flag.Set("test.parallel", "100") // takeTurn is the real limit.
 	flag.Parse()
 	if err := runPasses(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)

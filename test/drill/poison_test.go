@@ -87,7 +87,7 @@ func poisons(d *drill) []poison {
 }
 
 func TestPoison(t *testing.T) {
-	t.Parallel()
+	takeTurn(t)
 	d := newDrill(t, rabbit.New(t, rabbit.Options{Series: series, Config: strictLimits}))
 	d.exactlyOnce, d.tolerated = true, []string{"invalid_request"}
 	direct := d.queue("main", rig.Quorum())
