@@ -39,7 +39,7 @@ func run(ctx context.Context, m *testing.M) (err error) {
 	if binary, err = rig.Build(ctx, dir, rig.BuildOptions{Version: version}); err != nil {
 		return err
 	}
-	if node, err = rabbit.Start(ctx, rabbit.Options{}); err != nil {
+	if node, err = rabbit.Start(ctx, rabbit.Options{Management: true}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, node.Close()) }()

@@ -65,12 +65,19 @@ func badEnvelopes() map[string]badEnvelope {
 		"timestamp as a word":  inside("properties", "timestamp", `"yesterday"`),
 		"direct reply-to":      inside("properties", "reply_to", `"amq.rabbitmq.reply-to"`),
 
-		"unsupported idempotency_key":     field("idempotency_key", `"k"`),
-		"unsupported ordering_key":        field("ordering_key", `"k"`),
-		"unsupported ordering_on_failure": field("ordering_on_failure", `"hold"`),
-		"unsupported delay":               field("delay", `"1s"`),
-		"unsupported deliver_at":          field("deliver_at", `"2030-01-01T00:00:00Z"`),
-		"unsupported ttl":                 field("ttl", `"1h"`),
+		"empty idempotency key":  field("idempotency_key", `""`),
+		"long idempotency key":   field("idempotency_key", tooLong),
+		"numeric ordering key":   field("ordering_key", `17`),
+		"unknown failure mode":   field("ordering_on_failure", `"skip"`),
+		"hold without a key":     field("ordering_on_failure", `"hold"`),
+		"ordered and delayed":    field("ordering_key", `"k","delay":"1s"`),
+		"negative delay":         field("delay", `-1`),
+		"delay beyond a year":    field("delay", `"366d"`),
+		"deliver_at as a word":   field("deliver_at", `"tomorrow"`),
+		"deliver_at too far off": field("deliver_at", `"9999-01-01T00:00:00Z"`),
+		"deliver_at and delay":   field("deliver_at", `"2020-01-01T00:00:00Z","delay":1`),
+		"zero ttl":               field("ttl", `0`),
+		"ttl and expiration":     field("ttl", `"1h","properties":{"expiration":1}`),
 	}
 	for _, name := range []string{"content_type", "content_encoding", "correlation_id", "reply_to", "message_id", "type", "app_id"} {
 		cases["long "+name] = inside("properties", name, tooLong)
@@ -159,22 +166,24 @@ func TestBadParametersAreRefusedByNameAndStoreNothing(t *testing.T) {
 	for _, query := range []string{
 		"priority=256", "priority=high", "delivery_mode=3", "expiration=soon", "timestamp=yesterday", "mandatory=perhaps",
 		"exchange=" + strings.Repeat("x", 256), "header.CC=q", "routing_key=twice", "colour=red",
-		"idempotency_key=k", "ordering_key=k", "delay=1s", "deliver_at=2030-01-01T00:00:00Z", "ttl=1h", "copy_headers=A",
+		"idempotency_key=", "ordering_key=", "delay=366d", "deliver_at=tomorrow", "ttl=0",
+		"copy_headers=A,authorization", "copy_headers=Cookie", "copy_headers=Proxy-Authorization",
 	} {
 		parameter, _, _ := strings.Cut(query, "=")
 		refusedFor(parameter, post(toQueue+"&"+query, ""))
 	}
-	for _, query := range []string{"wait=61s", "wait=61", "wait=-1s", "wait=soon", "require=acked"} {
+	for _, query := range []string{"wait=61s", "wait=61", "wait=-1s", "wait=soon", "require=acked", "require=sent&wait=1s"} {
 		parameter, _, _ := strings.Cut(query, "=")
 		refusedFor(parameter, post(single+"?"+query, good))
 		refusedFor(parameter, post(batch+"?"+query, array(good)))
 		refusedFor(parameter, post(toQueue+"&"+query, ""))
 	}
 	refusedFor("routing_key", post(raw, ""))
-	refusedFor("ce-type", post(toQueue, "", "ce-type", "order.created"))
-	refusedFor("Idempotency-Key", post(single, good, "Idempotency-Key", "k"))
-	refusedFor("Idempotency-Key", post(batch, array(good), "Idempotency-Key", "k"))
-	refusedFor("Idempotency-Key", post(toQueue, "", "Idempotency-Key", "k"))
+	refusedFor("ce-type", post(toQueue, "", "ce-type", "%ff"))
+	refusedFor("Idempotency-Key", post(single, good, "Idempotency-Key", ""))
+	refusedFor("Idempotency-Key", post(batch, array(good), "Idempotency-Key", "k", "Idempotency-Key", "twice"))
+	refusedFor("Idempotency-Key", post(toQueue, "", "Idempotency-Key", strings.Repeat("k", 256)))
+	g.invalid(t, post(single, keyed("q", "one"), "Idempotency-Key", "another"), "/idempotency_key")
 	g.requireEmpty(t)
 }
 

@@ -31,7 +31,15 @@ func TestProbesAndDescriptionAreServed(t *testing.T) {
 	g := disconnected(t)
 	g.call(t, get("/healthz"), http.StatusOK)
 	g.call(t, get("/readyz"), http.StatusOK)
+	g.call(t, get("/console"), http.StatusOK)
 	equal(t, "openapi.yaml", g.call(t, get("/openapi.yaml"), http.StatusOK).Body, spoolgate.OpenAPI)
+}
+
+func TestLoneGatewayIsItsOnlyReplica(t *testing.T) {
+	t.Parallel()
+	g := disconnected(t)
+	contains(t, "the replicas", g.call(t, get("/v1/replicas"), http.StatusOK).String(), `"key_owner":true`)
+	g.refused(t, post("/v1/cluster/hello", ""), http.StatusForbidden, "forbidden")
 }
 
 func TestMetricsFollowMessagesThroughTheSpool(t *testing.T) {

@@ -13,15 +13,19 @@ const (
 	Failed   = "failed"
 )
 
-// Status is what the gateway says of a message. A 202 fills in only ID and Status.
+// Status is what the gateway says of a message. A 202 fills in only ID, Status and Duplicate.
 type Status struct {
 	ID              string    `json:"id"`
 	Status          string    `json:"status"`
+	Duplicate       bool      `json:"duplicate"`
 	Exchange        string    `json:"exchange"`
 	RoutingKey      string    `json:"routing_key"`
+	Caller          string    `json:"caller"`
+	IdempotencyKey  string    `json:"idempotency_key"`
 	Attempts        int       `json:"attempts"`
 	MaybeDuplicated bool      `json:"maybe_duplicated"`
 	AcceptedAt      time.Time `json:"accepted_at"`
+	DeliverAt       time.Time `json:"deliver_at"`
 	SettledAt       time.Time `json:"settled_at"`
 	Reason          Reason    `json:"reason"`
 }
@@ -50,4 +54,5 @@ type FieldError struct {
 	Pointer   string `json:"pointer"`
 	Parameter string `json:"parameter"`
 	Detail    string `json:"detail"`
+	ID        string `json:"id"`
 }
