@@ -16,44 +16,71 @@ import (
 type backlog struct {
 	spoolDir string
 	count    int
-	someIDs  []string // from all over the spool, in random order
+	someIDs  map[int]string // by the message's number; from all over the spool, and in no order
 }
 
-// fill stores the -backlog flag's number of messages with the broker down. It uses
-// Go's client, not wrk, because it needs the IDs and its speed is not measured.
-func (t *trial) fill(ctx context.Context) (*backlog, error) {
-	const batch, idsKept = 1000, 100_000
-	dir, err := os.MkdirTemp(t.dir, "backlog-")
-	if err != nil {
-		return nil, err
-	}
-	b := &backlog{spoolDir: dir}
-	f, opts := t.form, t.options()
-	f.batch, opts.AMQPURLs, opts.SpoolDir = batch, nil, dir
-	messages := t.queue.messages(t.destinations, t.size)
-	body := []byte(f.body(messages))
+// storeBatch is the number of messages in each request of store.
+const storeBatch = 1000
 
-	_, err = withGateway(ctx, opts, func(g *gateway) (sample, error) {
-		for b.count < t.backlogSize {
-			answer, err := g.Post(ctx, f.path(messages[0]), body)
-			if err != nil {
-				return nil, err
-			}
-			statuses, err := answer.Statuses()
-			if err != nil {
-				return nil, err
-			}
-			b.count += batch
-			for _, status := range statuses {
-				if rand.IntN(t.backlogSize) < idsKept {
-					b.someIDs = append(b.someIDs, status.ID)
-				}
+// store publishes count messages, and returns the IDs of some by their numbers. It uses
+// Go's client, not wrk, because it needs the IDs and its speed is no target.
+func (g *gateway) store(ctx context.Context, count int, nth func(int) message) (map[int]string, error) {
+	const idsKept = 100_000
+	ids, f := map[int]string{}, array
+	for first := 0; first < count; first += storeBatch {
+		f.batch = min(storeBatch, count-first)
+		messages := make([]message, f.batch)
+		for i := range messages {
+			messages[i] = nth(first + i)
+		}
+		answer, err := g.Post(ctx, f.path(messages[0]), []byte(f.body(messages)))
+		if err != nil {
+			return nil, err
+		}
+		statuses, err := answer.Statuses()
+		if err != nil {
+			return nil, err
+		}
+		for i, status := range statuses {
+			if rand.IntN(count) < idsKept {
+				ids[first+i] = status.ID
 			}
 		}
-		return sample{}, nil
+	}
+	return ids, nil
+}
+
+// settle stores messages and waits until none is pending.
+func (g *gateway) settle(ctx context.Context, count int, nth func(int) message) (map[int]string, error) {
+	ids, err := g.store(ctx, count, nth)
+	if err == nil {
+		_, err = g.awaitDrained(ctx)
+	}
+	return ids, err
+}
+
+func always(m message) func(int) message { return func(int) message { return m } }
+
+// newBacklog runs a gateway on a lasting spool for as long as store takes to put count messages in it.
+func (t *trial) newBacklog(ctx context.Context, opts rig.Options, count int, store func(*gateway) (map[int]string, error)) (b *backlog, err error) {
+	if opts.SpoolDir, err = os.MkdirTemp(t.dir, "backlog-"); err != nil {
+		return nil, err
+	}
+	b = &backlog{spoolDir: opts.SpoolDir, count: count}
+	_, err = withGateway(ctx, opts, func(g *gateway) (_ sample, err error) {
+		b.someIDs, err = store(g)
+		return sample{}, err
 	})
-	rand.Shuffle(len(b.someIDs), func(i, j int) { b.someIDs[i], b.someIDs[j] = b.someIDs[j], b.someIDs[i] })
 	return b, err
+}
+
+// fill stores the -backlog flag's number of messages with the broker down.
+func (t *trial) fill(ctx context.Context) (*backlog, error) {
+	opts := t.options()
+	opts.AMQPURLs = nil
+	return t.newBacklog(ctx, opts, t.backlogSize, func(g *gateway) (map[int]string, error) {
+		return g.store(ctx, t.backlogSize, always(t.plain()))
+	})
 }
 
 // drain measures from the launch of a gateway on a backlog until its last message is acked.

@@ -24,6 +24,32 @@ const (
 	ready     figure = "ready s"
 )
 
+// These belong to one scenario each, and so are lines of a table of their own.
+const (
+	lateP99       figure = "p99 lateness ms"
+	lateMost      figure = "worst lateness ms"
+	waitingCPU    figure = "% of a core while they wait"
+	forwarderCPU  figure = "forwarder's CPU µs/msg"
+	spoolFill     figure = "% of the spool in use"
+	overviewTime  figure = "overview ms"
+	firstPageTime figure = "first page ms"
+	recoveryTime  figure = "broker back to backlog acked s"
+	backupTime    figure = "backup s"
+	backupSize    figure = "backup MiB"
+	usualP99      figure = "live p99 ms, usually"
+	backupP99     figure = "live p99 ms in backup"
+	replayP99     figure = "live p99 ms in replay"
+	backupHarm    figure = "live p99 in backup ÷ usual"
+	replayHarm    figure = "live p99 in replay ÷ usual"
+	usualAckP99   figure = "live p99 ms to acked, usually"
+	replayAckP99  figure = "live p99 ms to acked in replay"
+)
+
+var particulars = []figure{
+	lateP99, lateMost, waitingCPU, forwarderCPU, spoolFill, overviewTime, firstPageTime, recoveryTime, backupTime, backupSize,
+	usualP99, backupP99, replayP99, backupHarm, replayHarm, usualAckP99, replayAckP99,
+}
+
 // figures is the order of the report's columns.
 var figures = []figure{delivered, answered, p50, p99, serverCPU, brokerCPU, peakRSS, peakHeap, written, ready}
 
@@ -57,6 +83,11 @@ func (s series) median(f figure) (float64, bool) {
 func perSecond(count int, elapsed time.Duration) float64 { return float64(count) / elapsed.Seconds() }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+// percentile returns, in milliseconds, the time that the given percentage of times do not exceed.
+func percentile(times []time.Duration, percent int) float64 {
+	return milliseconds(slices.Sorted(slices.Values(times))[(len(times)*percent+99)/100-1])
+}
 
 func mebibytes(bytes float64) float64 { return bytes / mib }
 

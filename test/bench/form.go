@@ -24,6 +24,7 @@ type form struct {
 type message struct {
 	exchange, routingKey string
 	body                 string // a JSON document on one line
+	members              string // further members of its envelope, each led by a comma
 }
 
 const jsonType = "application/json"
@@ -37,6 +38,9 @@ var (
 	// lines is a peer's batch: bare bodies, one a line.
 	lines          = form{batch: 100, contentType: "application/x-ndjson", encode: asBody, separator: "\n"}
 	managementCall = form{batch: 1, contentType: jsonType, path: fixed("/api/exchanges/%2F/amq.default/publish"), encode: asManagementCall}
+
+	// awaited is answered only once the broker has the message.
+	awaited = form{batch: 1, contentType: jsonType, path: fixed("/v1/messages?wait=20s&require=acked"), encode: asEnvelope}
 
 	batchPath = fixed("/v1/messages/batch")
 )
@@ -52,7 +56,7 @@ func asBody(m message) string { return m.body }
 // In these two, Go's quoting equals JSON's because everything is printable ASCII.
 
 func asEnvelope(m message) string {
-	return fmt.Sprintf(`{"exchange":%q,"routing_key":%q,"body":%s}`, m.exchange, m.routingKey, m.body)
+	return fmt.Sprintf(`{"exchange":%q,"routing_key":%q,"body":%s%s}`, m.exchange, m.routingKey, m.body, m.members)
 }
 
 func asManagementCall(m message) string {

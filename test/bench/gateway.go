@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -16,6 +17,7 @@ type build struct {
 	label    string // empty if there is no other
 	binary   string
 	receipts *backlog // what the last drain left, for status reads
+	keys     *backlog // settled messages with idempotency keys
 }
 
 // A gateway is a running build.
@@ -57,8 +59,8 @@ func withGateway(ctx context.Context, opts rig.Options, measure func(*gateway) (
 
 // counts is a gateway's progress since it started.
 type counts struct {
-	accepted, acked, pending int
-	spoolUsed                float64
+	accepted, acked, pending, dead int
+	spoolUsed                      float64
 }
 
 func (c counts) volume() volume { return volume{c.accepted, c.acked} }
@@ -70,18 +72,21 @@ func (g *gateway) scrape(ctx context.Context) (counts, error) {
 		accepted:  int(m.Sum("gateway_messages_accepted_total")),
 		acked:     int(m.Sum("gateway_messages_settled_total", "status=acked")),
 		pending:   int(m.Sum("gateway_messages_pending")),
+		dead:      int(m.Sum("gateway_dead_letters")),
 		spoolUsed: m.Sum("gateway_spool_used_bytes"),
 	}, err
 }
 
-// awaitDrained waits until nothing is pending. Scrapes cost the gateway CPU, so
+func (g *gateway) awaitDrained(ctx context.Context) (counts, error) { return g.awaitPending(ctx, 0) }
+
+// awaitPending waits until at most so many messages are pending. Scrapes cost the gateway CPU, so
 // they are rare while the end is far, and frequent when it is near enough to time.
-func (g *gateway) awaitDrained(ctx context.Context) (counts, error) {
+func (g *gateway) awaitPending(ctx context.Context, most int) (counts, error) {
 	const fastestDelivery = 5 * time.Microsecond // of one message
 	lowest, progressed := math.MaxInt, time.Now()
 	for {
 		now, err := g.scrape(ctx)
-		if err != nil || now.pending == 0 {
+		if err != nil || now.pending <= most {
 			return now, err
 		}
 		if now.pending < lowest {
@@ -97,14 +102,31 @@ func (g *gateway) awaitDrained(ctx context.Context) (counts, error) {
 	}
 }
 
+// awaitBroker waits until the gateway's broker is in the given state.
+func (g *gateway) awaitBroker(ctx context.Context, state string) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return g.AwaitMetric(ctx, 1, "gateway_broker_state", "state="+state)
+}
+
 // loadFor waits until the gateway has its broker, and returns the scenario's load on it.
 func (t *trial) loadFor(ctx context.Context, g *gateway) (load, error) {
-	connecting, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if err := g.AwaitMetric(connecting, 1, "gateway_broker_state", "state=connected"); err != nil {
+	if err := g.awaitBroker(ctx, "connected"); err != nil {
 		return load{}, err
 	}
 	return t.publishing(ctx, t.form, g.URL)
+}
+
+// call makes a request that has to succeed, and decodes its answer.
+func call[T any](ctx context.Context, g *gateway, method, path, body string) (decoded T, err error) {
+	answer, err := g.Do(ctx, rig.Request{Method: method, Path: path, Body: []byte(body)})
+	if err != nil {
+		return decoded, err
+	}
+	if !answer.Succeeded() {
+		return decoded, fmt.Errorf("%s %s: %s", method, path, answer)
+	}
+	return decoded, json.Unmarshal(answer.Body, &decoded)
 }
 
 // reconcile checks that the gateway has acked all that it accepted, and that the queue has exactly
@@ -121,28 +143,34 @@ func (t *trial) reconcile(ctx context.Context, g *gateway) error {
 }
 
 // deliver measures from the first request until the last message is acked.
-func (t *trial) deliver(ctx context.Context) (sample, error) {
-	return withGateway(ctx, t.options(), func(g *gateway) (sample, error) {
+func (t *trial) deliver(ctx context.Context) (sample, error) { return t.deliverWith(ctx, t.options()) }
+
+func (t *trial) deliverWith(ctx context.Context, opts rig.Options) (sample, error) {
+	return withGateway(ctx, opts, func(g *gateway) (sample, error) {
 		l, err := t.loadFor(ctx, g)
 		if err != nil {
 			return nil, err
 		}
-		l.limit = t.limit()
-		s, err := t.costed(g.PID(), func() (sample, volume, error) {
-			sent, err := l.run(ctx, t.scratch)
-			if err != nil {
-				return nil, volume{}, err
-			}
-			end, err := g.awaitDrained(ctx)
-			s := answers(sent, t.form.batch)
-			s[delivered] = perSecond(end.acked, time.Since(sent.Started))
-			return s, end.volume(), errors.Join(err, t.checkAccepted(end, sent))
-		})
-		if err != nil {
-			return nil, err
-		}
-		return s, t.reconcile(ctx, g)
+		return t.deliverLoad(ctx, g, l)
 	})
+}
+
+func (t *trial) deliverLoad(ctx context.Context, g *gateway, l load) (sample, error) {
+	l.limit = t.limit()
+	s, err := t.costed(g.PID(), func() (sample, volume, error) {
+		sent, err := l.run(ctx, t.scratch)
+		if err != nil {
+			return nil, volume{}, err
+		}
+		end, err := g.awaitDrained(ctx)
+		s := answers(sent, t.form.batch)
+		s[delivered] = perSecond(end.acked, time.Since(sent.Started))
+		return s, end.volume(), errors.Join(err, t.checkAccepted(end, sent))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, t.reconcile(ctx, g)
 }
 
 func (t *trial) checkAccepted(end counts, sent tally) error {

@@ -15,6 +15,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -37,9 +38,11 @@ func run() error {
 	case s.serve != "":
 		return serve(context.Background(), s.serve)
 	case s.list:
+		names := table{{"scenario", "sets"}}
 		for _, scenario := range slices.Concat(references, gatewayScenarios) {
-			fmt.Println(scenario.name)
+			names = append(names, []string{scenario.name, strings.Join(scenario.sets(), " ")})
 		}
+		fmt.Print(names)
 		return nil
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -76,6 +79,9 @@ func (b *bench) run(ctx context.Context) error {
 	fmt.Printf("Rounds: %d of %s.", b.rounds, b.duration)
 	if slices.ContainsFunc(rows, func(r *row) bool { return r.build != nil && r.build.receipts != nil }) {
 		fmt.Printf(" Backlog: %s messages.", number(float64(b.backlogSize)))
+	}
+	if slices.ContainsFunc(rows, func(r *row) bool { return r.group == callers || r.group == operators }) {
+		fmt.Printf(" Stored: %s messages. Waiters: %s.", number(float64(b.stored)), number(float64(b.waiters)))
 	}
 	if len(b.gatewayEnv) > 0 {
 		fmt.Printf(" Gateway's environment: %q.", b.gatewayEnv)

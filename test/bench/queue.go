@@ -38,7 +38,7 @@ func (q *queue) messages(destinations, size int) []message {
 	}
 	messages := make([]message, destinations)
 	for i := range messages {
-		messages[i] = message{fanout, fmt.Sprint("order.", i), document(size)}
+		messages[i] = message{exchange: fanout, routingKey: fmt.Sprint("order.", i), body: document(size)}
 	}
 	return messages
 }

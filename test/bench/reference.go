@@ -86,9 +86,14 @@ func (t *trial) withServer(
 
 // answer measures a server that only answers, one message a request.
 func (t *trial) answer(ctx context.Context, pid int, l load) (sample, error) {
+	return t.answerMany(ctx, pid, l, 1)
+}
+
+// answerMany is answer for requests that are each about batch messages.
+func (t *trial) answerMany(ctx context.Context, pid int, l load, batch int) (sample, error) {
 	return t.costed(pid, func() (sample, volume, error) {
 		sent, err := l.run(ctx, t.scratch)
-		return answers(sent, 1), volume{handled: sent.Answered}, err
+		return answers(sent, batch), volume{handled: sent.Answered * batch}, err
 	})
 }
 

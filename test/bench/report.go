@@ -33,10 +33,10 @@ func (r *row) rate() figure {
 type report []*row
 
 func (rows report) String() string {
-	sections := []string{legend, rows.figures().String(), rows.verdicts().String()}
+	sections := []string{legend, rows.figures().String(), rows.particulars().String(), rows.verdicts().String()}
 	for _, r := range rows {
 		if r.detail != nil {
-			sections = append(sections, r.label()+", step by step:\n", r.detail.String())
+			sections = append(sections, r.label()+", in detail:\n", r.detail.String())
 		}
 	}
 	return strings.Join(sections, "\n")
@@ -77,6 +77,18 @@ func (rows report) figures() table {
 			cells = append(cells, cell)
 		}
 		t = append(t, cells)
+	}
+	return t
+}
+
+func (rows report) particulars() table {
+	t := table{{"scenario", "figure", "measured"}}
+	for _, r := range rows {
+		for _, f := range particulars {
+			if value, ok := r.samples.median(f); ok {
+				t = append(t, []string{r.label(), string(f), number(value)})
+			}
+		}
 	}
 	return t
 }

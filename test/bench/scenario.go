@@ -14,6 +14,13 @@ const (
 	mib = 1 << 20
 )
 
+// The groups of scenarios.
+const (
+	callers    = "callers"
+	operators  = "operators"
+	deployment = "deployment"
+)
+
 // A scenario is one row of the report: a way to measure, and the work to do it with.
 type scenario struct {
 	name    string
@@ -26,10 +33,13 @@ type scenario struct {
 	destinations int      // routing keys, all bound to the one queue; default 1
 	classic      bool     // the queue's type; default quorum
 	wrapper      []string // a command to run the gateway under
+	// members returns further members for the envelope of the nth of the load's messages.
+	members func(n int) string
 
-	headline bool // in the default set
-	once     bool // too long to repeat, so run in the first round only
-	byName   bool // left out of "all"
+	group    string // a set that -run can name
+	headline bool   // in the default set
+	once     bool   // too long to repeat, so run in the first round only
+	byName   bool   // left out of "all"
 }
 
 // references are what the gateway is compared with.
@@ -85,6 +95,28 @@ var gatewayScenarios = []scenario{
 	{name: "drain", measure: (*trial).drain, form: array, beside: "amqp", once: true},
 	{name: "status", measure: (*trial).status, form: array, connections: 64, beside: "http"},
 	{name: "soak", measure: (*trial).soak, form: raw, once: true, byName: true},
+
+	{group: callers, name: "idempotent", measure: (*trial).idempotent, form: envelope, members: freshKey, beside: "envelope"},
+	{group: callers, name: "idempotent-array", measure: (*trial).idempotent, form: array, members: freshKey, beside: "array"},
+	{group: callers, name: "lookup-ids", measure: (*trial).lookUpIDs, connections: 4, once: true},
+	{group: callers, name: "lookup-keys", measure: (*trial).lookUpKeys, connections: 4, once: true},
+	{group: callers, name: "ordered-array", measure: (*trial).deliver, form: array, members: orderingKey, beside: "array"},
+	{group: callers, name: "ttl-array", measure: (*trial).deliver, form: array, members: longTTL, beside: "array", once: true},
+	{group: callers, name: "wait-acked", measure: (*trial).deliver, form: awaited, beside: "direct"},
+	{group: callers, name: "management-route", measure: (*trial).deliver, form: managementCall, beside: "management", once: true},
+	{group: callers, name: "delayed", measure: (*trial).delayed, once: true},
+	{group: callers, name: "feed", measure: (*trial).feed, connections: 4, once: true},
+	{group: callers, name: "waiting", measure: (*trial).waiting, once: true},
+
+	{group: operators, name: "night", measure: (*trial).night, beside: "amqp", once: true},
+
+	{group: deployment, name: "key-none", measure: guards{}.deliver, form: raw},
+	{group: deployment, name: "key-check", measure: guards{callers: 1}.deliver, form: raw, beside: "key-none"},
+	{group: deployment, name: "tls", measure: guards{tls: true}.deliver, form: raw, beside: "key-none"},
+	{group: deployment, name: "hop-none", measure: (*trial).toOwner, form: envelope, members: freshKey, once: true},
+	{group: deployment, name: "hop", measure: (*trial).throughPeer, form: envelope, members: freshKey, beside: "hop-none", once: true},
+
+	{name: "untuned", measure: (*trial).untuned, form: smallArray, connections: 64, once: true},
 }
 
 // traceSyncs stops the gateway at each sync and no other call. It is the control for delaySyncs.
@@ -105,6 +137,20 @@ func (s scenario) withDefaults() scenario {
 	return s
 }
 
+// sets names those that the scenario is in.
+func (s scenario) sets() (names []string) {
+	if !s.byName {
+		names = append(names, "all")
+	}
+	if s.headline {
+		names = append(names, "headline")
+	}
+	if s.group != "" {
+		names = append(names, s.group)
+	}
+	return names
+}
+
 // choose returns the names that a comma-separated list of sets, names and regular expressions stands for.
 func choose(list string) (map[string]bool, error) {
 	chosen := map[string]bool{}
@@ -115,8 +161,7 @@ func choose(list string) (map[string]bool, error) {
 		}
 		var found bool
 		for _, s := range slices.Concat(references, gatewayScenarios) {
-			inSet := term == "headline" && s.headline || term == "all" && !s.byName
-			if inSet || pattern.MatchString(s.name) {
+			if slices.Contains(s.sets(), term) || pattern.MatchString(s.name) {
 				chosen[s.name], found = true, true
 			}
 		}

@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// minStored still gives the feed a whole page.
+const minStored = pageSize * feedShare
+
 // settings are the command line.
 type settings struct {
 	selection   string
@@ -16,6 +19,8 @@ type settings struct {
 	rounds      int
 	duration    time.Duration
 	backlogSize int
+	stored      int
+	waiters     int
 	soakLength  time.Duration
 
 	binaries   []string
@@ -29,12 +34,14 @@ type settings struct {
 func parseFlags() (settings, error) {
 	var s settings
 	flag.StringVar(&s.selection, "run", "headline",
-		"comma-separated scenario `names` or regular expressions, or the sets headline and all (everything but soak)")
+		"comma-separated scenario `names` or regular expressions, or the sets that -list shows")
 	flag.BoolVar(&s.alone, "alone", false, "leave out the scenarios that the chosen ones are compared with")
-	flag.BoolVar(&s.list, "list", false, "name the scenarios and exit")
+	flag.BoolVar(&s.list, "list", false, "name the scenarios and their sets, and exit")
 	flag.IntVar(&s.rounds, "rounds", 3, "how often to run each scenario")
 	flag.DurationVar(&s.duration, "duration", 4*time.Second, "of the load in one round, in whole seconds")
 	flag.IntVar(&s.backlogSize, "backlog", 5_000_000, "`messages` that drain delivers and status reads among")
+	flag.IntVar(&s.stored, "stored", 2_000_000, "`messages` with idempotency keys, and dead letters in the night; half as many are delayed")
+	flag.IntVar(&s.waiters, "waiters", 5000, "`requests` that wait at once")
 	flag.DurationVar(&s.soakLength, "soak", 10*time.Minute, "length of the soak")
 	flag.Func("gateway", "a prebuilt gateway `binary` to use instead of this source; repeat it to compare builds", appendTo(&s.binaries))
 	flag.Func("env", "`NAME=value` for the gateway's environment; may be repeated", appendTo(&s.gatewayEnv))
@@ -50,8 +57,10 @@ func parseFlags() (settings, error) {
 	switch {
 	case flag.NArg() > 0:
 		return s, fmt.Errorf("unexpected argument %q; choose scenarios with -run", flag.Arg(0))
-	case s.rounds < 1 || s.backlogSize < 1:
-		return s, errors.New("-rounds and -backlog must be at least 1")
+	case s.rounds < 1 || s.backlogSize < 1 || s.waiters < 1:
+		return s, errors.New("-rounds, -backlog and -waiters must be at least 1")
+	case s.stored < minStored:
+		return s, fmt.Errorf("-stored must be at least %d", minStored)
 	case s.duration < time.Second || s.duration%time.Second != 0:
 		return s, errors.New("-duration must be whole seconds, as wrk takes nothing finer")
 	case s.soakLength < soakSteps*time.Second:

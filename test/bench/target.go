@@ -47,6 +47,21 @@ var targets = []target{
 	atMost("raw-1m", written, 2.5),
 	atLeast("fsync-slow", delivered, 0.7, "fsync-fast"),
 	atLeast("overload", delivered, 0.5, "amqp"),
+
+	atLeast("idempotent", delivered, 0.75, "envelope"),
+	atLeast("idempotent-array", delivered, 0.75, "array"),
+	atLeast("ordered-array", delivered, 0.5, "array"),
+	atMost("delayed", peakHeap, 128),
+	atMost("delayed", lateMost, 100),
+	atMost("waiting", waitingCPU, 1),
+
+	atMost("night", overviewTime, 50),
+	atMost("night", firstPageTime, 50),
+	atLeast("night", delivered, 0.5, "amqp"),
+	atMost("night", replayHarm, 3),
+	atMost("night", backupHarm, 3),
+
+	atLeast("key-check", delivered, 0.97, "key-none"),
 }
 
 func atLeast(scenario string, f figure, factor float64, reference string) target {

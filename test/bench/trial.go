@@ -47,9 +47,25 @@ func (b *bench) try(ctx context.Context, r *row) (s sample, err error) {
 	return r.measure(&trial{bench: b, row: r, queue: q, scratch: scratch}, ctx)
 }
 
+// plain returns a message for the queue that uses no feature.
+func (t *trial) plain() message { return t.queue.messages(1, t.size)[0] }
+
+// messages returns those that the scenario's load sends in turn.
+func (t *trial) messages() []message {
+	if t.members == nil {
+		return t.queue.messages(t.destinations, t.size)
+	}
+	messages := make([]message, variants)
+	for n := range messages {
+		messages[n] = t.plain()
+		messages[n].members = t.members(n)
+	}
+	return messages
+}
+
 // publishing returns the scenario's load on a server, for the length of a round.
 func (t *trial) publishing(ctx context.Context, f form, server string) (load, error) {
-	requests, err := f.requests(ctx, server, t.queue.messages(t.destinations, t.size))
+	requests, err := f.requests(ctx, server, t.messages())
 	return load{requests: requests, connections: t.connections, duration: t.duration}, err
 }
 

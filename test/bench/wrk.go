@@ -20,6 +20,9 @@ import (
 //go:embed wrk.lua
 var wrkScript []byte
 
+// nonce stands in a request for as many random digits, which wrk.lua draws anew for each sending.
+const nonce = "@@@@@@@@@@@@@@@@"
+
 // A load is one run of wrk.
 type load struct {
 	requests    []*http.Request // all to one server; sent in turn, over and over
@@ -53,7 +56,7 @@ func (l load) run(ctx context.Context, dir string) (tally, error) {
 		"--duration", strconv.Itoa(int(l.duration.Seconds())),
 		"--timeout", "30s",
 		"--script", script,
-		"http://"+l.requests[0].URL.Host, "--", requests, strconv.Itoa(l.limit/threads))
+		l.requests[0].URL.Scheme+"://"+l.requests[0].URL.Host, "--", requests, strconv.Itoa(l.limit/threads), nonce)
 	cmd.Stderr = os.Stderr
 
 	t, err := watchWrk(cmd)
