@@ -26,9 +26,13 @@ const maxExamples = 3
 
 // Verdict is the result of a check.
 type Verdict struct {
-	Accepted   int // messages whose request succeeded
-	Duplicates int // copies beyond the first
-	Flagged    int // messages whose status says maybe_duplicated
+	Accepted   int            // messages whose request succeeded
+	Duplicates int            // copies beyond the first
+	Flagged    int            // messages whose status says maybe_duplicated
+	Repeats    int            // messages answered again under their idempotency keys
+	Ordered    int            // delivered messages with an ordering key
+	Delayed    int            // delivered messages that had to wait
+	DeadOf     map[string]int // dead letters, by reason
 	Findings   map[Breach]Finding
 }
 
@@ -37,13 +41,10 @@ type Verdict struct {
 func (h *History) Check(demands Demands) Verdict {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	verdict := Verdict{Accepted: h.accepted, Findings: map[Breach]Finding{}}
+	verdict := Verdict{Accepted: h.accepted, Repeats: h.repeats, DeadOf: map[string]int{}, Findings: map[Breach]Finding{}}
 	rules := h.rules(demands)
 	for _, record := range h.records {
-		verdict.Duplicates += max(0, len(record.Deliveries)-1)
-		if record.Last().MaybeDuplicated {
-			verdict.Flagged++
-		}
+		verdict.count(record)
 		for breach, broken := range rules {
 			if broken(record) {
 				verdict.note(breach, record)
@@ -60,6 +61,23 @@ func (h *History) Check(demands Demands) Verdict {
 		}
 	}
 	return verdict
+}
+
+func (v *Verdict) count(r *Record) {
+	last := r.Last()
+	v.Duplicates += max(0, len(r.Deliveries)-1)
+	if last.MaybeDuplicated {
+		v.Flagged++
+	}
+	if last.State.Dead() {
+		v.DeadOf[last.Reason]++
+	}
+	if r.Order != "" && r.delivered() {
+		v.Ordered++
+	}
+	if !r.NotBefore.IsZero() && r.delivered() {
+		v.Delayed++
+	}
 }
 
 func (v *Verdict) note(breach Breach, evidence fmt.Stringer) {

@@ -48,12 +48,32 @@ func (s *script) see(serial Serial, statuses ...Status) {
 	}
 }
 
+type checkCase struct {
+	play    func(*script)
+	demands Demands
+	want    []Breach
+}
+
+func checkAll(t *testing.T, tests map[string]checkCase) {
+	t.Helper()
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			var s script
+			test.play(&s)
+			verdict := s.Check(test.demands)
+			got, want := slices.Sorted(maps.Keys(verdict.Findings)), slices.Sorted(slices.Values(test.want))
+			if !slices.Equal(got, want) {
+				t.Errorf("found %q, want %q", got, want)
+			}
+			if err := verdict.Err(); (err != nil) != (len(want) > 0) {
+				t.Errorf("Err() = %v with findings %q", err, got)
+			}
+		})
+	}
+}
+
 func TestCheck(t *testing.T) {
-	tests := map[string]struct {
-		play    func(*script)
-		demands Demands
-		want    []Breach
-	}{
+	checkAll(t, map[string]checkCase{
 		"delivered once": {
 			play:    func(s *script) { s.accept(); s.deliver(0); s.see(0, pending, acked, acked) },
 			demands: Demands{MinAccepted: 1, ExactlyOnce: true},
@@ -159,21 +179,7 @@ func TestCheck(t *testing.T) {
 			demands: Demands{MinAccepted: 1},
 			want:    []Breach{TooLittleTraffic},
 		},
-	}
-	for name, test := range tests {
-		t.Run(name, func(t *testing.T) {
-			var s script
-			test.play(&s)
-			verdict := s.Check(test.demands)
-			got, want := slices.Sorted(maps.Keys(verdict.Findings)), slices.Sorted(slices.Values(test.want))
-			if !slices.Equal(got, want) {
-				t.Errorf("found %q, want %q", got, want)
-			}
-			if err := verdict.Err(); (err != nil) != (len(want) > 0) {
-				t.Errorf("Err() = %v with findings %q", err, got)
-			}
-		})
-	}
+	})
 }
 
 func TestVerdictCountsAllAndQuotesAFew(t *testing.T) {

@@ -33,6 +33,16 @@ type Message struct {
 	Queue string
 	// MayDieOf lists the reason codes with which it may become a dead letter.
 	MayDieOf []string
+
+	// Order is its ordering key. Send a key's messages one request after another,
+	// so that their serials are the order in which they were accepted.
+	Order string
+	// NotBefore is the earliest that it may reach its queue.
+	NotBefore time.Time
+	// LivesUntil is the earliest that its ttl can run out.
+	LivesUntil time.Time
+	// Perishable means that its ttl may run out in the queue, before that is emptied.
+	Perishable bool
 }
 
 // Answer is what the reply to a publish lets a client conclude.
@@ -100,6 +110,8 @@ type Record struct {
 	Answer  Answer
 	// ID comes from the reply or, failing that, from the first delivery.
 	ID string
+	// OtherIDs are those that resending it under its idempotency key was wrongly answered with.
+	OtherIDs []string
 	// Sightings and Deliveries are in the order recorded.
 	Sightings  []Sighting
 	Deliveries []Delivery
@@ -117,9 +129,11 @@ func (r *Record) Last() Status {
 // methods may be called concurrently.
 type History struct {
 	mu       sync.Mutex
-	records  []*Record // indexed by Serial
+	records  []*Record            // indexed by Serial
+	arrivals map[string][]*Record // by queue, one for each copy, in the queue's order
 	strays   []Delivery
 	accepted int
+	repeats  int
 }
 
 // Begin records a request of count messages, in doubt until it is answered.
@@ -136,13 +150,29 @@ func (h *History) Begin(count int, describe func(Serial) Message) Request {
 }
 
 // Accept records that request succeeded with one ID for each of its messages.
+// A request with idempotency keys may succeed many times.
 func (h *History) Accept(request Request, ids []string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for i, record := range h.recordsOf(request) {
-		record.Answer, record.ID = Accepted, ids[i]
+		if record.Answer != Accepted {
+			record.Answer, record.ID = Accepted, ids[i]
+			h.accepted++
+			continue
+		}
+		if h.repeats++; ids[i] != record.ID {
+			record.OtherIDs = append(record.OtherIDs, ids[i])
+		}
 	}
-	h.accepted += request.Count
+}
+
+// Hold records that the messages of request were not free to go until the given time.
+func (h *History) Hold(request Request, until time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, record := range h.recordsOf(request) {
+		record.NotBefore = until
+	}
 }
 
 // Refuse records that the gateway said it had stored nothing of request.
@@ -162,7 +192,8 @@ func (h *History) See(serial Serial, sighting Sighting) {
 	record.Sightings = append(record.Sightings, sighting)
 }
 
-// Deliver records a copy found in a queue, whatever serial it claims.
+// Deliver records a copy found in a queue, whatever serial it claims. Record a
+// queue's copies in its order.
 func (h *History) Deliver(serial Serial, delivery Delivery) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -172,6 +203,10 @@ func (h *History) Deliver(serial Serial, delivery Delivery) {
 	}
 	record := h.records[serial]
 	record.Deliveries = append(record.Deliveries, delivery)
+	if h.arrivals == nil {
+		h.arrivals = map[string][]*Record{}
+	}
+	h.arrivals[delivery.Queue] = append(h.arrivals[delivery.Queue], record)
 	if record.ID == "" {
 		record.ID = delivery.ID
 	}

@@ -19,6 +19,10 @@ const (
 	Unflagged          Breach = "a copy that the status does not admit"
 	Duplicated         Breach = "a duplicate without due cause"
 	ReusedID           Breach = "an ID issued twice"
+	KeySplit           Breach = "one idempotency key under two IDs"
+	OutOfOrder         Breach = "arrived after a later message of its ordering key"
+	Early              Breach = "arrived before its time"
+	ExpiredEarly       Breach = "expired before its ttl had run out"
 	Stray              Breach = "delivered, but never sent"
 	TooLittleTraffic   Breach = "too little traffic to prove anything"
 )
@@ -41,10 +45,17 @@ func (h *History) rules(demands Demands) map[Breach]rule {
 		Unflagged:          unflagged,
 		Duplicated:         func(r *Record) bool { return demands.ExactlyOnce && r.mustArrive() && len(r.Deliveries) > 1 },
 		ReusedID:           reusedID(),
+		KeySplit:           func(r *Record) bool { return len(r.OtherIDs) > 0 },
+		OutOfOrder:         h.inQueues(overtaken),
+		Early:              h.inQueues(early),
+		ExpiredEarly:       expiredEarly,
 	}
 }
 
 func (r *Record) delivered() bool { return len(r.Deliveries) > 0 }
+
+// accountedFor reports whether an ack may have been true.
+func (r *Record) accountedFor() bool { return r.delivered() || r.Perishable }
 
 func (r *Record) mustArrive() bool { return r.Queue != "" && len(r.MayDieOf) == 0 }
 
@@ -54,14 +65,14 @@ func (r *Record) everShown(state State) bool {
 
 func lost(r *Record) bool {
 	state := r.Last().State
-	return r.Answer == Accepted && !r.delivered() && !state.Dead() && state != Pending
+	return r.Answer == Accepted && !r.accountedFor() && !state.Dead() && state != Pending
 }
 
 func forgotten(r *Record) bool {
 	return r.ID != "" && (len(r.Sightings) == 0 || r.everShown(Unknown))
 }
 
-func falseAck(r *Record) bool { return r.everShown(Acked) && !r.delivered() }
+func falseAck(r *Record) bool { return r.everShown(Acked) && !r.accountedFor() }
 
 // statusChanged allows a pending status after a final one only if the two
 // reads overlapped, when either may have come first.
@@ -95,6 +106,11 @@ func altered(r *Record) bool {
 	return slices.ContainsFunc(r.Deliveries, func(got Delivery) bool { return got.ID == "" || got != want })
 }
 
+func expiredEarly(r *Record) bool {
+	return slices.ContainsFunc(r.Sightings, func(s Sighting) bool { return s.Reason == "expired" && s.Answered.Before(r.LivesUntil) })
+}
+
+// unflagged also finds a cancelled or expired message that arrived all the same.
 func unflagged(r *Record) bool {
 	last := r.Last()
 	admitted := 1

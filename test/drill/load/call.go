@@ -32,11 +32,16 @@ type Call struct {
 	Count int
 	// Wait asks the gateway to hold its reply for the outcome.
 	Wait time.Duration
+	// Keyed gives each message an idempotency key.
+	Keyed bool
+	// Partition is the scope of its keys, which chooses the replica that has them.
+	Partition string
 }
 
 type envelope struct {
 	Message
-	Body string `json:"body"`
+	Body           string `json:"body"`
+	IdempotencyKey string `json:"idempotency_key,omitempty"`
 }
 
 func (c Call) encode(envelopes []envelope) (rig.Request, error) {
@@ -51,6 +56,9 @@ func (c Call) encode(envelopes []envelope) (rig.Request, error) {
 		path, contentType = "/v1/publish", "application/octet-stream"
 		query.Set("exchange", first.Exchange)
 		query.Set("routing_key", first.RoutingKey)
+		if c.Keyed {
+			query.Set("idempotency_key", first.IdempotencyKey)
+		}
 		body.WriteString(first.Body)
 	case Array:
 		err = json.NewEncoder(&body).Encode(envelopes)
@@ -60,10 +68,14 @@ func (c Call) encode(envelopes []envelope) (rig.Request, error) {
 			err = json.NewEncoder(&body).Encode(envelopes[i])
 		}
 	}
+	header := http.Header{"Content-Type": {contentType}}
+	if c.Partition != "" {
+		header.Set("Partition-Key", c.Partition)
+	}
 	return rig.Request{
 		Method: http.MethodPost,
 		Path:   path + "?" + query.Encode(),
-		Header: http.Header{"Content-Type": {contentType}},
+		Header: header,
 		Body:   body.Bytes(),
 	}, err
 }

@@ -2,12 +2,11 @@ package load
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"sync"
-	"syscall"
+	"sync/atomic"
 	"time"
 
 	"spoolgate/test/drill/history"
@@ -19,6 +18,8 @@ type Client struct {
 	History history.History
 
 	api *rig.Client
+	// firstOpen is the first serial whose status is still read.
+	firstOpen atomic.Int64
 
 	mu       sync.Mutex
 	problems map[string]int
@@ -37,6 +38,9 @@ func (c *Client) Problems() map[string]int {
 	return maps.Clone(c.problems)
 }
 
+// malformed is the code of a reply that is neither a success nor a problem.
+const malformed = "malformed reply"
+
 // ProblemError is an error reply to a publish.
 type ProblemError struct {
 	rig.Problem
@@ -47,14 +51,14 @@ func (p *ProblemError) Error() string { return fmt.Sprintf("%d %s: %s", p.Status
 
 // storedNothing includes the two server errors that are decided before a commit.
 func (p *ProblemError) storedNothing() bool {
-	return p.Status < http.StatusInternalServerError || p.Code == "spool_full" || p.Code == "overloaded"
+	return p.Status < http.StatusInternalServerError && p.Code != malformed || p.Code == "spool_full" || p.Code == "overloaded"
 }
 
 // Status reads and records the status of a message that has an ID, waiting up
 // to wait for it to be final.
 func (c *Client) Status(ctx context.Context, serial history.Serial, wait time.Duration) (rig.Status, error) {
 	asked := time.Now()
-	response, err := c.api.Get(ctx, "/v1/messages/"+c.History.Record(serial).ID+"?"+waitQuery(wait).Encode())
+	response, err := c.api.Get(ctx, c.pathOf(serial)+"?"+waitQuery(wait).Encode())
 	if err != nil {
 		return rig.Status{}, err
 	}
@@ -80,56 +84,22 @@ func (c *Client) see(serial history.Serial, status rig.Status, asked time.Time) 
 	})
 }
 
-// Publish makes one call and records it. An error reply is a [*ProblemError].
-func (c *Client) Publish(ctx context.Context, call Call) (history.Request, error) {
-	var envelopes []envelope
-	sent := c.History.Begin(max(call.Count, 1), func(serial history.Serial) history.Message {
-		message := call.Source(serial)
-		body := Body(serial, message.Size)
-		envelopes = append(envelopes, envelope{Message: message, Body: string(body)})
-		return history.Message{Body: history.DigestOf(body), Queue: message.Queue, MayDieOf: message.MayDieOf}
-	})
-	request, err := call.encode(envelopes)
-	if err != nil {
-		return sent, err
-	}
-
+// Cancel tries to withdraw a message that has an ID, and records the status if that succeeds.
+func (c *Client) Cancel(ctx context.Context, serial history.Serial) error {
 	asked := time.Now()
-	response, err := c.api.Do(ctx, request)
-	if errors.Is(err, syscall.ECONNREFUSED) {
-		c.History.Refuse(sent)
-	}
+	response, err := c.api.Post(ctx, c.pathOf(serial)+"/cancel", nil)
 	if err != nil {
-		return sent, err
+		return err
 	}
-	statuses, ok := call.decode(response)
-	if !ok || len(statuses) != sent.Count {
-		return sent, c.recordProblem(sent, response)
+	status, err := response.Status()
+	if err == nil {
+		c.see(serial, status, asked)
 	}
-	ids := make([]string, sent.Count)
-	for i, status := range statuses {
-		ids[i] = status.ID
-		if response.Code == http.StatusOK { // A 202 carries no full status.
-			c.see(sent.First+history.Serial(i), status, asked)
-		}
-	}
-	c.History.Accept(sent, ids)
-	return sent, nil
+	return err
 }
 
-func (c *Client) recordProblem(sent history.Request, response *rig.Response) error {
-	problem, err := response.Problem()
-	if err != nil {
-		problem = rig.Problem{Status: response.Code, Code: "malformed reply", Detail: err.Error()}
-	}
-	failure := &ProblemError{Problem: problem, RetryAfter: response.Header.Get("Retry-After")}
-	if err == nil && failure.storedNothing() {
-		c.History.Refuse(sent)
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.problems[problem.Code]++
-	return failure
+func (c *Client) pathOf(serial history.Serial) string {
+	return "/v1/messages/" + c.History.Record(serial).ID
 }
 
 // Await reads a message's status until it is final.

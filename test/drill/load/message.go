@@ -5,8 +5,10 @@ package load
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"time"
 
 	"spoolgate/test/drill/history"
 )
@@ -18,11 +20,42 @@ type Message struct {
 	Headers    map[string]any `json:"headers,omitempty"`
 	Properties map[string]any `json:"properties,omitempty"`
 
+	// Only envelopes carry these.
+	OrderingKey string   `json:"ordering_key,omitempty"`
+	OnFailure   string   `json:"ordering_on_failure,omitempty"`
+	Delay       Duration `json:"delay,omitzero"`
+	TTL         Duration `json:"ttl,omitzero"`
+
 	// Size is the body's length; zero varies it.
 	Size int `json:"-"`
 	// Queue and MayDieOf are as in [history.Message].
 	Queue    string   `json:"-"`
 	MayDieOf []string `json:"-"`
+}
+
+// Duration is a time span as the gateway reads one.
+type Duration time.Duration
+
+// MarshalText gives whole milliseconds.
+func (d Duration) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%dms", time.Duration(d).Milliseconds()), nil
+}
+
+// lasting is a ttl that outlives any drill.
+const lasting = Duration(2 * time.Hour)
+
+// expectation is what the history is to hold of a message that is about to be sent.
+func (m Message) expectation(body []byte) history.Message {
+	expected := history.Message{Body: history.DigestOf(body), Queue: m.Queue, MayDieOf: m.MayDieOf, Order: m.OrderingKey}
+	// The gateway keeps its times in whole milliseconds.
+	due := time.Now().Add(time.Duration(m.Delay) - time.Millisecond)
+	if m.Delay > 0 {
+		expected.NotBefore = due
+	}
+	if m.TTL > 0 {
+		expected.LivesUntil, expected.Perishable = due.Add(time.Duration(m.TTL)), m.TTL < lasting && m.Queue != ""
+	}
+	return expected
 }
 
 // Source chooses the message for each serial. A client makes one call at a time to its sources.

@@ -17,34 +17,63 @@ const (
 	readers = 16
 	// recent is how far back the watcher looks: among messages now settling.
 	recent = 300
+	// watchedShare is the number of messages sent for each status that the watcher reads.
+	watchedShare = 8
 )
+
+// wait is what the calls that wait for their outcome ask for.
+const wait = 200 * time.Millisecond
+
+// A sender makes one kind of call, one after another.
+type sender struct {
+	Call
+	// send may try again until ctx ends, but must not leave a call unanswered.
+	send func(ctx context.Context, call Call)
+}
 
 // Run publishes about perSecond messages a second over every route, and reads
 // the statuses of recent ones, until ctx ends. It carries on through failures,
 // which the history records, and leaves no call of its own unanswered.
 func (c *Client) Run(ctx context.Context, source Source, perSecond int) {
-	const wait = 200 * time.Millisecond
-	mix := []Call{
-		{Route: Single, Count: 1},
-		{Route: Raw, Count: 1},
-		{Route: Array, Count: 12},
-		{Route: Lines, Count: 12},
-		{Route: Single, Count: 1, Wait: wait},
-		{Route: Array, Count: 3, Wait: wait},
+	c.run(ctx, source, perSecond, c.plainSenders())
+}
+
+// RunMixed is Run with idempotency keys, ordering keys, delays, ttls and
+// cancellations on about half of the messages.
+func (c *Client) RunMixed(ctx context.Context, source Source, perSecond int) {
+	c.run(ctx, source, perSecond, append(c.plainSenders(), c.featureSenders()...))
+}
+
+func (c *Client) plainSenders() []sender {
+	return []sender{
+		{Call{Route: Single, Count: 1}, c.sendOnce},
+		{Call{Route: Raw, Count: 1}, c.sendOnce},
+		{Call{Route: Array, Count: 12}, c.sendOnce},
+		{Call{Route: Lines, Count: 12}, c.sendOnce},
+		{Call{Route: Single, Count: 1, Wait: wait}, c.sendOnce},
+		{Call{Route: Array, Count: 3, Wait: wait}, c.sendOnce},
 	}
+}
+
+func (c *Client) sendOnce(ctx context.Context, call Call) {
+	_, _ = c.Publish(context.WithoutCancel(ctx), call)
+}
+
+func (c *Client) run(ctx context.Context, source Source, perSecond int, senders []sender) {
 	perRound := 0
-	for _, call := range mix {
-		perRound += call.Count
+	for _, s := range senders {
+		perRound += s.Count
 	}
 	callsPerSecond := rate.Limit(perSecond) / rate.Limit(perRound)
 
-	calls := context.WithoutCancel(ctx)
 	var running sync.WaitGroup
-	for _, call := range mix {
-		call.Source = source
-		running.Go(func() { repeat(ctx, callsPerSecond, func() { _, _ = c.Publish(calls, call) }) })
+	for _, s := range senders {
+		s.Source = source
+		running.Go(func() { repeat(ctx, callsPerSecond, func() { s.send(ctx, s.Call) }) })
 	}
-	running.Go(func() { repeat(ctx, 4*callsPerSecond, func() { c.watch(calls) }) })
+	running.Go(func() {
+		repeat(ctx, rate.Limit(perSecond)/watchedShare, func() { c.watch(context.WithoutCancel(ctx)) })
+	})
 	running.Wait()
 }
 
@@ -56,7 +85,7 @@ func repeat(ctx context.Context, perSecond rate.Limit, step func()) {
 
 func (c *Client) watch(ctx context.Context) {
 	serial := history.Serial(c.History.Len() - 1 - rand.IntN(recent))
-	if serial >= 0 && c.History.Record(serial).ID != "" {
+	if int64(serial) >= c.firstOpen.Load() && c.History.Record(serial).ID != "" {
 		_, _ = c.Status(ctx, serial, 0)
 	}
 }
@@ -77,13 +106,15 @@ func (c *Client) Flood(ctx context.Context, source Source, count int) error {
 	return group.Wait()
 }
 
-// ReadAll records the present status of every message that has an ID.
+// ReadAll records the present status of every message that has an ID. Call it
+// once all have settled: they are not read again, so their replica may then leave.
 func (c *Client) ReadAll(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	end := history.Serial(c.History.Len())
-	for first := range history.Serial(readers) {
+	first := history.Serial(c.firstOpen.Swap(int64(end)))
+	for reader := range history.Serial(readers) {
 		group.Go(func() error {
-			for serial := first; serial < end; serial += readers {
+			for serial := first + reader; serial < end; serial += readers {
 				if c.History.Record(serial).ID == "" {
 					continue
 				}
