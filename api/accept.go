@@ -39,13 +39,13 @@ type intake struct {
 }
 
 // accept is the one path from a request to the spool. It returns once the
-// messages are on disk. It returns no receipts if another replica has answered.
+// messages are on disk.
 func (s *Server) accept(r request, f form) (receipts []spool.Receipt, err error) {
 	in := intake{request: r, isBatch: f.isBatch}
 	var span trace.Span
 	span, in.trace = s.startSpan(r)
 	defer func() {
-		if err != nil {
+		if err != nil && !errors.Is(err, errAnswered) {
 			span.SetStatus(codes.Error, "refused")
 		}
 		span.End()
@@ -66,7 +66,7 @@ func (s *Server) accept(r request, f form) (receipts []spool.Receipt, err error)
 		return nil, err
 	}
 	in.batch = spool.NewBatch(len(body.data))
-	defer in.batch.Release()
+	defer in.release()
 	in.batch.Owner, in.batch.Share = owner, r.caller.Share
 	if err := cmp.Or(f.decode(body.data, in.add), in.invalid.problem()); err != nil {
 		return nil, err
@@ -78,6 +78,7 @@ func (s *Server) accept(r request, f form) (receipts []spool.Receipt, err error)
 		if peer, err := s.keyOwner(r, owner); err != nil {
 			return nil, err
 		} else if peer != nil {
+			in.release() // the answer may be a minute away
 			return nil, s.forwardRead(r, &body, peer)
 		}
 	}
@@ -91,7 +92,15 @@ func (s *Server) accept(r request, f form) (receipts []spool.Receipt, err error)
 	if err := s.Spool.Accept(in.batch); err != nil {
 		return nil, in.explain(err)
 	}
+	r.caller.SpendRest(in.batch.Stored())
 	return in.batch.Receipts(), nil
+}
+
+func (in *intake) release() {
+	if in.batch != nil {
+		in.batch.Release()
+		in.batch = nil
+	}
 }
 
 const idempotencyHeader = "Idempotency-Key"

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -80,7 +81,8 @@ func presentDrain(stats *spool.Stats) drainState {
 
 func (s *Server) setDraining(draining bool) func(request) error {
 	return func(r request) error {
-		if err := readOnlyReplica(r); err != nil {
+		noFields := func(d *objectDecoder, name []byte) error { return setField(d, &struct{}{}, nil, name) }
+		if err := cmp.Or(readOnlyReplica(r), s.readCommand(r, noFields)); err != nil {
 			return err
 		}
 		if err := s.Spool.SetDraining(draining); err != nil {

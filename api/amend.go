@@ -14,14 +14,14 @@ func (s *Server) getEnvelope(r request) error {
 	if err != nil {
 		return err
 	}
-	m, err := s.Spool.Message(st.ID)
-	if err != nil {
-		return err
-	}
-	// The answer holds two more copies of the body, for as long as the client takes.
+	// The answer takes three copies of the body, for as long as the client takes.
 	share := requestBody{memory: s.memory}
 	defer share.release()
-	if err := share.reserve(r.Request.Context(), 3*len(m.Body)); err != nil {
+	if err := share.reserve(r.Request.Context(), 3*st.Size); err != nil {
+		return err
+	}
+	m, err := s.Spool.Message(st.ID)
+	if err != nil {
 		return err
 	}
 	return writeJSON(r.Context, http.StatusOK, new(presentEnvelope(&m)))
@@ -63,7 +63,8 @@ func (s *Server) replay(r request) error {
 	var to spool.Reroute
 	err := s.readCommand(r, func(d *objectDecoder, name []byte) error {
 		if string(name) == "to" {
-			return readReroute(d, &to)
+			readReroute(d, &to)
+			return nil
 		}
 		return setField(d, &to, nil, name, "to")
 	})
@@ -71,11 +72,7 @@ func (s *Server) replay(r request) error {
 		return err
 	}
 	return s.amend(r, "replay", func(st *message.Status) error {
-		err := checkReplay(r.caller, st, to, func() message.Table {
-			m, _ := s.Spool.Message(st.ID) // one that cannot be read cannot be sent
-			return m.Headers
-		})
-		if err != nil {
+		if err := checkReplay(r.caller, st, to, func() message.Table { return s.Spool.Headers(st.ID) }); err != nil {
 			return err
 		}
 		return s.Spool.Replay(st.ID, to.Apply(st.Destination))
@@ -87,9 +84,8 @@ var rerouteFields = fields[spool.Reroute]{
 	"routing_key": sets(optional(scalar.shortString), func(to *spool.Reroute) **string { return &to.RoutingKey }),
 }
 
-func readReroute(d *objectDecoder, to *spool.Reroute) error {
+func readReroute(d *objectDecoder, to *spool.Reroute) {
 	d.object("/to", func(name []byte) error { return setField(d, to, rerouteFields, name) })
-	return nil
 }
 
 // checkReplay holds a replay to the rules of a publish.

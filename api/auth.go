@@ -28,8 +28,7 @@ const (
 // or point its own name at it.
 func (s *Server) checkSender(r request) error {
 	if cluster.Forwarded(r.Request) {
-		if err := s.Cluster.Verify(r.Request); err != nil {
-			r.Header(cluster.RefusedHeader, "signature")
+		if err := s.Cluster.Verify(r.Writer, r.Request); err != nil {
 			return newProblem(codeForbidden, "%v", err)
 		}
 		return nil // the first replica has made the other checks

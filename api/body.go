@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -87,6 +88,29 @@ func (b *requestBody) setShare(size int64) {
 func (b *requestBody) readMessage(r request) error { return b.read(r, maxBodyBytes) }
 func (b *requestBody) readJSON(r request) error    { return b.readText(r, maxRequestBytes) }
 
+// handOver returns a reader that releases the body once it has all been read,
+// and a function that does so regardless. Another goroutine may use the reader.
+func (b *requestBody) handOver() (reader io.Reader, release func()) {
+	share := &requestBody{memory: b.memory, reserved: b.reserved}
+	handed := &releasingReader{*bytes.NewReader(b.data), sync.OnceFunc(share.release)}
+	b.data, b.small, b.reserved = nil, nil, 0
+	return handed, handed.release
+}
+
+type releasingReader struct {
+	source  bytes.Reader
+	release func()
+}
+
+func (r *releasingReader) Read(p []byte) (int, error) {
+	n, err := r.source.Read(p)
+	if r.source.Len() == 0 {
+		r.source.Reset(nil)
+		r.release()
+	}
+	return n, err
+}
+
 // read reads the body as it was sent. The caller must release b in any case.
 func (b *requestBody) read(r request, limit int) error {
 	if r.Request.ContentLength > int64(limit) {
@@ -135,6 +159,11 @@ func (b *requestBody) readFrom(r request, source io.Reader, size, limit int) err
 		case len(b.data) > limit:
 			return tooLarge(limit)
 		case errors.Is(err, io.EOF):
+			// gzip reaches the body's end before its own. A deadline set since then
+			// would cancel this request's wait, and the later ones on its connection.
+			if extendAt > progressBytes {
+				_ = http.NewResponseController(r.Writer).SetReadDeadline(time.Time{})
+			}
 			return nil
 		case err != nil:
 			return readProblem(err)

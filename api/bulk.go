@@ -31,7 +31,8 @@ type bulkAnswer struct {
 func (q *bulkRequest) member(action spool.BulkAction) func(*objectDecoder, []byte) error {
 	return func(d *objectDecoder, name []byte) error {
 		if string(name) == "to" && action == spool.BulkReplay {
-			return readReroute(d, &q.to)
+			readReroute(d, &q.to)
+			return nil
 		}
 		return setField(d, q, bulkFields, name)
 	}

@@ -42,21 +42,19 @@ func decodeArray(data []byte, emit emit) error {
 		return d.finish("")
 	}
 	d.token()
-	d.batch(d.more)
+	d.batch(d.more, false)
 	return d.finish("has more after its array")
 }
 
 func decodeLines(data []byte, emit emit) error {
 	d := envelopeDecoder{objectDecoder: newObjectDecoder(data), emit: emit}
 	defer d.release()
-	d.index = 0
-	d.batch(func() bool { return !d.atEnd() })
+	d.batch(func() bool { return !d.atEnd() }, true)
 	return d.finish("")
 }
 
 // batch leaves index at the envelope with a syntax error, if it is in NDJSON.
-func (d *envelopeDecoder) batch(more func() bool) {
-	lines := d.index == 0
+func (d *envelopeDecoder) batch(more func() bool, lines bool) {
 	count := 0
 	for ; !d.full() && d.err == nil && more(); count++ {
 		if d.index = count; count == maxBatchMessages {

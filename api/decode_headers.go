@@ -41,15 +41,15 @@ func (d *envelopeDecoder) headers() error {
 
 // headerTable reads the members of an object that has been entered.
 func (d *envelopeDecoder) headerTable(depth int) (message.Table, *headerError) {
-	table := message.Table{}
+	table, names := message.Table{}, map[string]struct{}{}
 	for d.more() {
 		name := string(unquote(d.value()))
 		value, fault := d.headerValue(depth)
-		switch {
+		switch names[name] = struct{}{}; {
 		case fault != nil:
 		case len(name) > maxShortString:
 			fault = &headerError{err: errLongName}
-		case table.Get(name) != nil:
+		case len(names) == len(table):
 			fault = &headerError{err: errRepeated}
 		}
 		if fault != nil {

@@ -38,8 +38,12 @@ func filterFields[T any](at func(*T) *filter, states ...message.State) fields[T]
 func oneOrMoreOf[V ~string](allowed []V) func(scalar) ([]V, error) {
 	return func(v scalar) (list []V, _ error) {
 		for item := range strings.SplitSeq(v.text, ",") {
-			if list = append(list, V(strings.TrimSpace(item))); !slices.Contains(allowed, list[len(list)-1]) {
+			value := V(strings.TrimSpace(item))
+			if !slices.Contains(allowed, value) {
 				return nil, fmt.Errorf("must be one or more of %v, in a string with commas between", allowed)
+			}
+			if !slices.Contains(list, value) {
+				list = append(list, value)
 			}
 		}
 		return list, nil

@@ -49,14 +49,14 @@ func (s *Server) publishAsManagement(r request) error {
 	})
 	if errors.Is(err, errNoSuchQueue) {
 		return writeJSON(r.Context, http.StatusOK, &managementAnswer{Routed: new(false)})
-	} else if receipts == nil {
+	} else if err != nil {
 		return err
 	}
 
 	id := receipts[0].ID
 	final := s.awaitFinal(r, managementWait, receipts)
 	// A bad outcome hands the message back, so the gateway must not keep it too.
-	if final == nil || (final[0].Status != message.Acked && (r.Request.Context().Err() != nil || s.Spool.Discard(id) != nil)) {
+	if final == nil || (final[0].Status != message.Acked && (r.Request.Context().Err() != nil || s.Spool.HandBack(id) != nil)) {
 		r.Header("Location", "/v1/messages/"+id.String())
 		return writeJSON(r.Context, http.StatusAccepted, &managementAnswer{ID: id.String(), Status: message.Pending})
 	}

@@ -28,7 +28,7 @@ func (s *Server) publishRaw(r request) error {
 
 func (s *Server) publishOne(r request, f form, wait waiting) error {
 	receipts, err := s.accept(r, f)
-	if receipts == nil {
+	if err != nil {
 		return err
 	}
 	r.Writer.Header()["Location"] = []string{"/v1/messages/" + receipts[0].ID.String()}
@@ -49,7 +49,7 @@ func (s *Server) publishBatch(r request) error {
 		f.decode = decodeLines
 	}
 	receipts, err := s.accept(r, f)
-	if receipts == nil {
+	if err != nil {
 		return err
 	}
 	if statuses := s.awaitFinal(r, wait.duration, receipts); statuses != nil {

@@ -1,7 +1,7 @@
 package api
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +20,8 @@ type place int
 const (
 	here place = iota
 	byID
-	byName // in ?replica=
+	byName       // in ?replica=
+	byNameSlowly // the same, for work that grows with the spool
 )
 
 // locate returns the peer that a request is for, or nil if it is for this replica.
@@ -30,7 +31,7 @@ func (s *Server) locate(r request, where place) (*cluster.Peer, error) {
 		if id, err := message.ParseID(r.Param("id")); err == nil {
 			return s.Cluster.HolderOf(id), nil
 		}
-	case byName:
+	case byName, byNameSlowly:
 		name := r.Query("replica")
 		peer, known := s.Cluster.Named(name)
 		if !known && (name != "" || s.Cluster.HasPeers()) {
@@ -61,12 +62,15 @@ var errForwardedTwice = errors.New("another replica forwarded this request here;
 // peerTime is how long a peer has to answer, on top of any wait.
 const peerTime = 10 * time.Second
 
-func (s *Server) forward(r request, peer *cluster.Peer) error {
+// errAnswered ends the handling of a request that a peer has answered.
+var errAnswered = errors.New("another replica has answered")
+
+func (s *Server) forward(r request, peer *cluster.Peer, where place) error {
 	if cluster.Forwarded(r.Request) {
 		return &cluster.UnreachableError{Peer: peer.Name, Err: errForwardedTwice}
 	}
 	ctx := r.Request.Context()
-	if path := r.FullPath(); strings.HasPrefix(path, "/v1/dead-letters/") || strings.HasPrefix(path, "/v1/admin/") {
+	if where == byNameSlowly {
 		takeLong(r)
 	} else {
 		wait, _ := scalar{text: r.Query("wait")}.duration() // the peer refuses a bad one
@@ -74,7 +78,7 @@ func (s *Server) forward(r request, peer *cluster.Peer) error {
 		ctx, cancel = context.WithTimeout(ctx, min(wait, maxWait)+peerTime)
 		defer cancel()
 	}
-	return s.Cluster.Forward(r.Writer, r.Request.WithContext(ctx), peer)
+	return cmp.Or(s.Cluster.Forward(r.Writer, r.Request.WithContext(ctx), peer), errAnswered)
 }
 
 // forwardRead forwards a request whose body has been read.
@@ -82,12 +86,11 @@ func (s *Server) forwardRead(r request, body *requestBody, peer *cluster.Peer) e
 	if body.unzipped {
 		r.Request.Header.Del("Content-Encoding")
 	}
-	data := body.data
-	body.small = nil // the transport may still be reading it when Forward returns
-	r.Request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
-	r.Request.Body, _ = r.Request.GetBody()
-	r.Request.ContentLength, r.Request.TransferEncoding = int64(len(data)), nil
-	return s.forward(r, peer)
+	r.Request.ContentLength, r.Request.TransferEncoding = int64(len(body.data)), nil
+	reader, release := body.handOver()
+	defer release()
+	r.Request.Body = io.NopCloser(reader)
+	return s.forward(r, peer, here)
 }
 
 type replica struct {
@@ -96,6 +99,9 @@ type replica struct {
 }
 
 func (s *Server) getReplicas(r request) error {
+	if err := readNoParameters(r); err != nil {
+		return err
+	}
 	answer := struct {
 		Self     string    `json:"self"`
 		Replicas []replica `json:"replicas"`

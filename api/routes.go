@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"net/http"
 
 	"github.com/gin-gonic/gin"
@@ -54,15 +55,15 @@ func (s *Server) routes() []route {
 		{remove, "/v1/messages/:id", callers, byID, s.discard},
 
 		{get, "/v1/messages", callers, byName, s.list},
-		{post, "/v1/dead-letters/replay", callers, byName, s.bulk(spool.BulkReplay)},
-		{post, "/v1/dead-letters/discard", callers, byName, s.bulk(spool.BulkDiscard)},
+		{post, "/v1/dead-letters/replay", callers, byNameSlowly, s.bulk(spool.BulkReplay)},
+		{post, "/v1/dead-letters/discard", callers, byNameSlowly, s.bulk(spool.BulkDiscard)},
 
 		{get, "/v1/overview", admins, byName, s.getOverview},
 		{post, "/v1/admin/pause", admins, byName, s.setPause("pause", s.Spool.Pause)},
 		{post, "/v1/admin/resume", admins, byName, s.setPause("resume", s.Spool.Resume)},
 		{post, "/v1/admin/drain", admins, byName, s.setDraining(true)},
 		{remove, "/v1/admin/drain", admins, byName, s.setDraining(false)},
-		{get, "/v1/admin/backup", admins, byName, s.getBackup},
+		{get, "/v1/admin/backup", admins, byNameSlowly, s.getBackup},
 
 		{get, "/v1/replicas", callers, here, s.getReplicas},
 		{post, cluster.HelloPath, peers, here, s.sayHello},
@@ -94,7 +95,7 @@ func (s *Server) newRouter(routes []route, check func(request) error) *gin.Engin
 			if err == nil {
 				err = s.serve(c, &rt)
 			}
-			if err != nil {
+			if err != nil && !errors.Is(err, errAnswered) {
 				s.writeProblem(c, err)
 			}
 		})
@@ -111,7 +112,7 @@ func (s *Server) serve(c *gin.Context, rt *route) (err error) {
 	case err != nil:
 		return err
 	case peer != nil:
-		return s.forward(r, peer)
+		return s.forward(r, peer, rt.place)
 	default:
 		return rt.handle(r)
 	}

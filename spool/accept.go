@@ -125,18 +125,18 @@ func (t *txn) findKey(hash keyHash) (uint64, *row) {
 // admit refuses only a batch with something new in it, so that a caller can
 // always find out whether an earlier try got through.
 func (t *txn) admit(batch *Batch) error {
-	records, disk := batch.newBytes()
+	size := batch.newBytes()
 	switch used := t.shares[batch.Owner.Caller]; {
-	case records == 0:
+	case size == 0:
 		return nil
 	case batch.Refusal != nil:
 		return batch.Refusal
 	case t.draining:
 		return ErrDraining
-	case batch.Share != 0 && used+records > batch.Share:
+	case batch.Share != 0 && used+size > batch.Share:
 		return &ShareError{used: used, limit: batch.Share}
 	default:
-		return t.space.admit(disk, t.totals.usage)
+		return t.space.admit(size, t.totals.usage)
 	}
 }
 
@@ -167,8 +167,9 @@ func (t *txn) storeNew(batch *Batch, place func(sequence uint64, r *row, it *ite
 		r := &b.rows[slot]
 		r.record.blob = t.store(sequence, record)
 		place(sequence, r, it)
-		t.charge(r.caller, len(record))
+		t.charge(r.caller, r.bodyWeight()+r.keyWeight())
 		it.ID, it.State = t.epochs.idOf(sequence, r), message.Pending
 		t.tally.accepted++
+		batch.stored++
 	}
 }

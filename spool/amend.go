@@ -55,6 +55,19 @@ func (s *Spool) Discard(id message.ID) error {
 	})
 }
 
+// HandBack discards a dead letter that its caller has been told to keep, and
+// frees its idempotency key for the next try.
+func (s *Spool) HandBack(id message.ID) error {
+	return s.amend(id, func(t *txn, sequence uint64, r *row) error {
+		if r.deadPosition == 0 {
+			return ErrNotDead
+		}
+		t.discard(t.edit(sequence))
+		t.freeKey(sequence, r)
+		return nil
+	})
+}
+
 // Replay makes a dead letter pending again.
 func (s *Spool) Replay(id message.ID, to message.Destination) error {
 	return s.amend(id, func(t *txn, sequence uint64, r *row) error {
@@ -81,7 +94,15 @@ func (s *Spool) amend(id message.ID, change func(t *txn, sequence uint64, r *row
 }
 
 // Message returns a pending message or a dead letter.
-func (s *Spool) Message(id message.ID) (m message.Message, err error) {
+func (s *Spool) Message(id message.ID) (message.Message, error) { return s.message(id, true) }
+
+// Headers returns its headers only, or nil if they cannot be read.
+func (s *Spool) Headers(id message.ID) message.Table {
+	m, _ := s.message(id, false)
+	return m.Headers
+}
+
+func (s *Spool) message(id message.ID, withBody bool) (m message.Message, err error) {
 	sequences, err := s.resolve(id)
 	if err != nil || sequences[0] == 0 {
 		return m, cmp.Or(err, ErrNotFound)
@@ -91,7 +112,7 @@ func (s *Spool) Message(id message.ID) (m message.Message, err error) {
 		r, err := rd.row(sequences[0], true)
 		if err == nil && r.needsRecord() {
 			_, slot := locate(sequences[0])
-			if m, refusal = rd.message(slot); refusal != nil {
+			if m, refusal = rd.message(slot, withBody); refusal != nil {
 				refusal = fmt.Errorf("%w: %w", ErrCorrupt, refusal)
 			}
 		}

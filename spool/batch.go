@@ -20,11 +20,11 @@ type Batch struct {
 	// Refusal, if set, is the answer unless every message is a repeat.
 	Refusal error
 
-	records []byte
-	items   []item
-	keyed   int
-	refusal error
-	done    chan error
+	records       []byte
+	items         []item
+	keyed, stored int
+	refusal       error
+	done          chan error
 }
 
 type item struct {
@@ -109,6 +109,9 @@ func digest(m *message.Message) uint64 {
 // Len is the number of messages added.
 func (b *Batch) Len() int { return len(b.items) }
 
+// Stored is how many were not repeats, once the batch is accepted.
+func (b *Batch) Stored() int { return b.stored }
+
 // Receipts returns one for each message, once the batch is accepted.
 func (b *Batch) Receipts() []Receipt {
 	receipts := make([]Receipt, len(b.items))
@@ -128,23 +131,12 @@ func (b *Batch) Release() {
 	}
 }
 
-// newBytes returns the size of the records that are not repeats, and an
-// estimate of all that storing them takes.
-func (b *Batch) newBytes() (records, disk int64) {
-	const rowBytes, termsBytes = 16, 96
+// newBytes estimates the space that the messages which are not repeats take.
+func (b *Batch) newBytes() (size int64) {
 	for i := range b.items {
-		it := &b.items[i]
-		if it.Duplicate {
-			continue
-		}
-		records += int64(it.record.size)
-		disk += int64(it.record.size + rowBytes)
-		if i == 0 || it.Destination != b.items[i-1].Destination {
-			disk += int64(len(it.Exchange) + len(it.RoutingKey))
-		}
-		if it.terms != nil {
-			disk += int64(termsBytes + len(it.terms.idempotencyKey))
+		if it := &b.items[i]; !it.Duplicate {
+			size += it.bodyWeight() + it.keyWeight()
 		}
 	}
-	return records, disk
+	return size
 }

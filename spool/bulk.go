@@ -71,9 +71,13 @@ func (s *Spool) Jobs() (list []Job) {
 func (s *Spool) RunBulk(ctx context.Context, bulk Bulk) (matched int64, err error) {
 	totals := s.synced.Load().totals
 	job := &Job{Action: bulk.Action, StartedAt: time.Now(), Total: totals.dead}
+	through := totals.lastDeadPosition
 	if bulk.DryRun || bulk.Check != nil {
+		through = 0 // the work must not reach past what was checked
 		err = s.walkBulk(ctx, bulk, totals.lastDeadPosition, func(letters []deadLetter, _ int64) error {
-			matched += int64(len(letters))
+			if matched += int64(len(letters)); len(letters) > 0 {
+				through = letters[len(letters)-1].position
+			}
 			return nil
 		})
 		if bulk.DryRun && err == nil {
@@ -88,7 +92,7 @@ func (s *Spool) RunBulk(ctx context.Context, bulk Bulk) (matched int64, err erro
 		s.jobs.running = slices.DeleteFunc(s.jobs.running, func(other *Job) bool { return other == job })
 	})
 	bulk.Check = nil
-	err = s.walkBulk(ctx, bulk, totals.lastDeadPosition, func(letters []deadLetter, scanned int64) error {
+	err = s.walkBulk(ctx, bulk, through, func(letters []deadLetter, scanned int64) error {
 		var changed int64
 		if err := s.do(func(t *txn) { changed = t.applyBulk(bulk, letters) }); err != nil {
 			return err
@@ -114,7 +118,7 @@ func (s *Spool) walkBulk(ctx context.Context, bulk Bulk, through uint64, step fu
 			if bulk.Check != nil {
 				refusal = bulk.Check(status, func() message.Table {
 					_, slot := locate(letter.sequence)
-					m, _ := rd.message(slot) // one that cannot be read cannot be sent
+					m, _ := rd.message(slot, false) // one that cannot be read cannot be sent
 					return m.Headers
 				})
 			}

@@ -66,6 +66,7 @@ func (c *checker) run(tx *bolt.Tx) (err error) {
 			return fmt.Errorf("%w: bucket %q has %d keys, and the ledger calls for %d", ErrDamaged, bucketNames[name], count, c.keys[name])
 		}
 	}
+	maps.DeleteFunc(c.shares, func(caller string, size int64) bool { return caller == "" || size == 0 })
 	if totals.usage != c.usage || !maps.Equal(charged, c.shares) {
 		return fmt.Errorf("%w: the totals are %+v %v, and the ledger adds up to %+v %v", ErrDamaged, totals.usage, charged, c.usage, c.shares)
 	}
@@ -97,13 +98,12 @@ func (c *checker) checkBlock(k, value []byte) error {
 		if r.deadPosition != 0 {
 			expect(deadBucket, key(r.deadPosition))
 		}
+		c.shares[r.caller] += r.keyWeight()
 		if !r.needsRecord() {
 			continue
 		}
-		if r.caller != "" {
-			c.shares[r.caller] += int64(r.record.size)
-		}
-		if _, err := c.message(slot); err != nil {
+		c.shares[r.caller] += r.bodyWeight()
+		if _, err := c.message(slot, false); err != nil {
 			c.Corrupt = append(c.Corrupt, c.epochs.idOf(b.sequence(slot), r))
 		}
 	}

@@ -73,6 +73,7 @@ func (rd *reader) status(sequence uint64, r *row) message.Status {
 		State:           r.stage.state(),
 		Destination:     r.Destination,
 		Caller:          r.caller,
+		Size:            r.record.size,
 		Attempts:        r.attempts,
 		MaybeDuplicated: r.duplicated,
 		AcceptedAt:      r.acceptedAt.time(),
@@ -106,13 +107,17 @@ func (rd *reader) reason(r *row) message.Reason {
 }
 
 // message reads the record of a row in the last block.
-func (rd *reader) message(slot int) (message.Message, error) {
+func (rd *reader) message(slot int, withBody bool) (message.Message, error) {
 	address := (&addresser{block: &rd.last}).of(slot)
 	record, err := address.in(readBlob(blobsBucket.in(rd.tx), address.blob))
 	if err != nil {
 		return message.Message{}, err
 	}
-	m, err := decodeRecord(bytes.Clone(record))
+	m, err := decodeRecord(record)
+	body := m.Body // valid only during the transaction
+	if m.Body = nil; withBody {
+		m.Body = bytes.Clone(body)
+	}
 	m.Destination = rd.last.rows[slot].Destination
 	return m, err
 }

@@ -6,7 +6,8 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// shares holds the bytes of each named caller's pending messages and dead letters.
+// shares holds the bytes of each named caller's pending messages, dead letters
+// and idempotency keys.
 type shares map[string]int64
 
 // ShareError refuses a batch that would take its caller over its share.
@@ -15,16 +16,31 @@ type ShareError struct {
 }
 
 func (e *ShareError) Error() string {
-	return fmt.Sprintf("this caller's pending messages and dead letters take %s of the spool, and its share is %s",
+	return fmt.Sprintf("this caller's pending messages, dead letters and idempotency keys take %s of the spool, and its share is %s",
 		byteCount(e.used), byteCount(e.limit))
 }
 
-func (t *txn) charge(caller string, size int) {
-	if caller == "" {
+// bodyWeight is about the space that a row takes until it is a receipt.
+func (r *row) bodyWeight() int64 {
+	const rowBytes = 16
+	return int64(rowBytes + r.record.size + len(r.Exchange) + len(r.RoutingKey))
+}
+
+// keyWeight is about the space that its idempotency key takes until it is forgotten.
+func (r *row) keyWeight() int64 {
+	if !r.keyed() {
+		return 0
+	}
+	const tableBytes = 64
+	return int64(tableBytes + len(r.terms.idempotencyKey) + len(r.terms.partition))
+}
+
+func (t *txn) charge(caller string, size int64) {
+	if caller == "" || size == 0 {
 		return
 	}
 	t.charged = true
-	if t.shares[caller] += int64(size); t.shares[caller] == 0 {
+	if t.shares[caller] += size; t.shares[caller] == 0 {
 		delete(t.shares, caller)
 	}
 }

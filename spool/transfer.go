@@ -85,7 +85,7 @@ func (e *exporter) export(sequence uint64, slot int) error {
 	}
 	e.unseen--
 	entry := Entry{Status: e.status(sequence, r), VHost: e.vhost}
-	if err := guard(func() (err error) { entry.Message, err = e.message(slot); return err }); err != nil {
+	if err := guard(func() (err error) { entry.Message, err = e.message(slot, true); return err }); err != nil {
 		e.lost(fmt.Sprintf("message %s to %q/%q: %v", entry.Status.ID, r.Exchange, r.RoutingKey, err))
 		return nil
 	}
@@ -131,18 +131,18 @@ func (s *Spool) Import(entries []Entry) (added int, err error) {
 			seen[id] = true
 		}
 		if batch.refusal = t.admit(batch); batch.refusal == nil {
-			t.storeNew(batch, func(sequence uint64, r *row, _ *item) {
-				t.placeImported(sequence, r)
-				added++
-			})
+			t.storeNew(batch, t.placeImported)
 		}
 	})
-	return added, cmp.Or(err, batch.refusal)
+	if err := cmp.Or(err, batch.refusal); err != nil {
+		return 0, err
+	}
+	return batch.stored, nil
 }
 
 var finalStages = map[message.State]stage{message.Returned: returned, message.Failed: failed}
 
-func (t *txn) placeImported(sequence uint64, r *row) {
+func (t *txn) placeImported(sequence uint64, r *row, _ *item) {
 	t.setKey(hashImport(r.terms.importedID), sequence)
 	if r.keyed() {
 		if _, holder := t.findKey(r.keyHash()); holder == nil {

@@ -36,7 +36,7 @@ func (t *txn) retire(r *row) {
 	if r.shedTerms(); r.keyed() {
 		t.totals.lastKeyRested = max(t.totals.lastKeyRested, r.restedAt())
 	}
-	t.charge(r.caller, -r.record.size)
+	t.charge(r.caller, -r.bodyWeight())
 }
 
 // discard drops a dead letter's body, and keeps its status.
@@ -49,18 +49,30 @@ func (t *txn) discard(r *row) {
 // replay makes a dead letter pending again, with fresh attempts and ttl.
 func (t *txn) replay(sequence uint64, r *row, to message.Destination) {
 	t.unbury(r)
+	before := r.bodyWeight()
 	r.Destination, r.progress, r.at, r.reason = to, progress{duplicated: r.duplicated}, 0, message.Reason{}
+	t.charge(r.caller, r.bodyWeight()-before)
 	terms := r.editTerms()
 	terms.dueAt, terms.noRetryFor = t.now, 0
 	t.enter(sequence, r, replayed)
 }
 
+// freeKey takes a receipt's idempotency key away, if it has one.
+func (t *txn) freeKey(sequence uint64, r *row) {
+	if !r.keyed() {
+		return
+	}
+	// Past its retention, the key may have been given to a later message.
+	if hash := r.keyHash(); t.getKey(hash) == sequence {
+		t.setKey(hash, 0)
+	}
+	t.charge(r.caller, -r.keyWeight())
+	r.terms.idempotencyKey, r.terms.partition, r.terms.digest = "", "", 0
+}
+
 // forget drops a receipt, but for what its neighbours' offsets depend on.
 func (t *txn) forget(sequence uint64, r *row) {
-	// Past its retention, the key may have been given to a later message.
-	if r.keyed() && t.getKey(r.keyHash()) == sequence {
-		t.setKey(r.keyHash(), 0)
-	}
+	t.freeKey(sequence, r)
 	if r.imported() {
 		t.setKey(hashImport(r.terms.importedID), 0)
 	}

@@ -135,8 +135,7 @@ func (cs *Callers) ByKey(key string) *Caller { return cs.byKey[sha256.Sum256([]b
 func (c *Caller) Sees(owner string) bool { return c.Admin || c.Name == owner }
 
 // Spend counts messages against the caller's rate, or says how long to wait. A
-// batch that is more than a second's worth passes on a full allowance, and is
-// paid off afterwards.
+// batch that is more than a second's worth passes on a full allowance.
 func (c *Caller) Spend(messages int) (wait time.Duration) {
 	if c.limiter == nil {
 		return 0
@@ -146,10 +145,19 @@ func (c *Caller) Spend(messages int) (wait time.Duration) {
 		lacking := float64(first) - c.limiter.TokensAt(now)
 		return max(time.Duration(lacking/float64(c.limiter.Limit())*float64(time.Second)), time.Millisecond)
 	}
-	for rest := messages - burst; rest > 0; rest -= burst {
-		c.limiter.ReserveN(now, min(rest, burst))
-	}
 	return 0
+}
+
+// SpendRest counts what Spend left out of such a batch, once it is stored. The
+// caller then waits until that is paid off.
+func (c *Caller) SpendRest(messages int) {
+	if c.limiter == nil {
+		return
+	}
+	burst := c.limiter.Burst()
+	for rest := messages - burst; rest > 0; rest -= burst {
+		c.limiter.ReserveN(time.Now(), min(rest, burst))
+	}
 }
 
 // NewKey returns a random key, and the hash that the configuration holds.

@@ -25,6 +25,9 @@ import (
 // mounted secret by swapping a link, and sends no signal.
 const reloadInterval = 2 * time.Second
 
+// settleTime is how long changed files must stay as they are.
+const settleTime = 100 * time.Millisecond
+
 // reloader keeps keys, certificates, broker credentials and peers up to date.
 // A reload is applied whole or not at all.
 type reloader struct {
@@ -82,7 +85,7 @@ func (r *reloader) run(ctx context.Context, asked <-chan os.Signal) {
 		case <-ctx.Done():
 			return
 		}
-		err := r.reload()
+		err := r.reload(ctx)
 		if err == nil {
 			r.failure.Store(nil)
 			continue
@@ -94,10 +97,19 @@ func (r *reloader) run(ctx context.Context, asked <-chan os.Signal) {
 	}
 }
 
-func (r *reloader) reload() error {
+func (r *reloader) reload(ctx context.Context) error {
 	old := r.current.Load()
 	next, err := load(r.source, old.callers)
-	if err != nil || (reflect.DeepEqual(next.Config, old.Config) && maps.Equal(next.files, old.files)) {
+	if err != nil || next.sameAs(old) {
+		return err
+	}
+	// A file that is caught half written may be valid, and allow too much.
+	select {
+	case <-time.After(settleTime):
+	case <-ctx.Done():
+		return nil
+	}
+	if again, err := load(r.source, old.callers); err != nil || !again.sameAs(next) {
 		return err
 	}
 	if err := checkReloadable(old, next); err != nil {
@@ -110,6 +122,10 @@ func (r *reloader) reload() error {
 	return nil
 }
 
+func (s *Setup) sameAs(other *Setup) bool {
+	return reflect.DeepEqual(s.Config, other.Config) && maps.Equal(s.files, other.files)
+}
+
 func checkReloadable(old, next *Setup) error {
 	switch changed := old.Config.NeedsRestartFor(next.Config); {
 	case len(changed) > 0:
@@ -118,7 +134,6 @@ func checkReloadable(old, next *Setup) error {
 		return errors.New("a change to the brokers' hosts or vhost needs a restart")
 	case (old.serverTLS == nil) != (next.serverTLS == nil):
 		return errors.New("turning HTTPS on or off needs a restart")
-	// A file that is caught half written must not open the gateway to everyone.
 	case next.callers.Keyless() && !old.callers.Keyless():
 		return errors.New("removing every caller needs a restart")
 	default:

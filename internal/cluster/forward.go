@@ -27,8 +27,9 @@ import (
 const (
 	SignatureHeader = "X-Gateway-Peer-Signature"
 	ownersHeader    = "X-Gateway-Key-Owners"
-	// RefusedHeader marks the answer to a request whose signature was wrong.
-	RefusedHeader = "X-Gateway-Peer-Refused"
+	// VerdictHeader is on the answer, and tells a replica's from any other server's.
+	VerdictHeader     = "X-Gateway-Peer-Verdict"
+	accepted, refused = "accepted", "refused"
 )
 
 // ErrBadSignature refuses a request that claims to be from a peer.
@@ -58,11 +59,13 @@ func signature(secret []byte, receiver string, r *http.Request) string {
 func Forwarded(r *http.Request) bool { return len(r.Header[SignatureHeader]) > 0 }
 
 // Verify checks the signature of a request that is Forwarded.
-func (c *Cluster) Verify(r *http.Request) error {
+func (c *Cluster) Verify(w http.ResponseWriter, r *http.Request) error {
 	m, given := c.members.Load(), []byte(r.Header.Get(SignatureHeader))
 	if !slices.ContainsFunc(m.secrets, func(secret []byte) bool { return hmac.Equal(given, []byte(signature(secret, m.layout.Name, r))) }) {
+		w.Header().Set(VerdictHeader, refused)
 		return ErrBadSignature
 	}
+	w.Header().Set(VerdictHeader, accepted)
 	return nil
 }
 
@@ -91,10 +94,19 @@ func (rt route) RoundTrip(r *http.Request) (*http.Response, error) {
 	r.Header.Set(ownersHeader, m.layout.owners())
 	r.Header.Set(SignatureHeader, signature(m.secrets[0], rt.peer.Name, r))
 	response, err := m.transport.RoundTrip(r)
-	if err == nil && response.Header.Get(RefusedHeader) != "" {
-		return nil, errors.Join(ErrBadSignature, response.Body.Close())
+	if err != nil {
+		return nil, err
 	}
-	return response, err
+	switch response.Header.Get(VerdictHeader) {
+	case accepted:
+		response.Header.Del(VerdictHeader)
+		return response, nil
+	case refused:
+		err = ErrBadSignature
+	default:
+		err = errors.New("what answers at its URL is not a gateway's API; check cluster.peers")
+	}
+	return nil, errors.Join(err, response.Body.Close())
 }
 
 type buffers struct{ sync.Pool }

@@ -58,6 +58,8 @@ type TLS struct {
 	CertFile, KeyFile, CAFile string
 }
 
+const defaultURL = "amqp://guest:guest@127.0.0.1:5672/"
+
 // Setting is one scalar setting, which has a YAML key, a flag and a variable.
 type Setting struct {
 	Key     string
@@ -70,7 +72,7 @@ type Setting struct {
 func (c *Config) Settings() []Setting {
 	return []Setting{
 		{"listen", "127.0.0.1:8080", "address of the HTTP API", text(&c.Listen)},
-		{"amqp.urls", "amqp://guest:guest@127.0.0.1:5672/", "broker URLs, comma-separated, all for one vhost", list(&c.AMQP.URLs)},
+		{"amqp.urls", defaultURL, "broker URLs, comma-separated, all for one vhost", list(&c.AMQP.URLs)},
 		{"amqp.urls_file", "", "file of broker URLs, one a line, in place of amqp.urls", text(&c.AMQP.URLsFile)},
 		{"amqp.ca_file", "", "CA certificates for amqps, in place of the system's", text(&c.AMQP.TLS.CAFile)},
 		{"amqp.cert_file", "", "client certificate for amqps", text(&c.AMQP.TLS.CertFile)},
@@ -111,6 +113,9 @@ func (c *Config) sections() map[string]section {
 func (c *Config) check() error {
 	if c.Spool.Dir == "" {
 		return errors.New("spool.dir must not be empty")
+	}
+	if c.AMQP.URLsFile != "" && !slices.Equal(c.AMQP.URLs, []string{defaultURL}) {
+		return errors.New("amqp.urls and amqp.urls_file are both set; keep one")
 	}
 	if _, _, err := net.SplitHostPort(c.Listen); err != nil {
 		return fmt.Errorf("listen must be host:port: %w", err)

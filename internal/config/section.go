@@ -48,6 +48,10 @@ func checkKeys(path string, node *yaml.Node, t reflect.Type) error {
 				return fmt.Errorf("line %d: %s.%s is not a setting; did you mean %s?",
 					pair[0].Line, path, name, human.Nearest(name, slices.Sorted(maps.Keys(known))))
 			}
+			// A list whose last item is commented out must not read as one never given.
+			if known[name].Kind() == reflect.Slice && isNull(pair[1]) {
+				return fmt.Errorf("line %d: %s.%s has no value; write [] for none, or leave it out", pair[0].Line, path, name)
+			}
 			if err := checkKeys(path+"."+name, pair[1], known[name]); err != nil {
 				return err
 			}

@@ -20,7 +20,9 @@ type Status struct {
 	Destination
 	Caller         string
 	IdempotencyKey string
-	Attempts       int
+	// Size is about that of the message, while its body is kept.
+	Size     int
+	Attempts int
 	// MaybeDuplicated is set when an attempt other than the one reported may
 	// have reached a queue.
 	MaybeDuplicated bool
