@@ -55,6 +55,13 @@ groups:
         annotations:
           summary: "The spool of {{ $labels.instance }} is {{ $value | humanizePercentage }} full."
 
+      - alert: SpoolgateRefusingCallers
+        expr: rate(gateway_requests_refused_total{code=~"spool_full|share_exceeded|overloaded"}[5m]) > 0
+        for: 6m # one burst has left the window by then
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} keeps refusing requests with {{ $labels.code }}."
+
       - alert: SpoolgateMessagesReturned
         expr: sum without (status, reason) (increase(gateway_messages_settled_total{status="returned"}[10m])) > 0
         labels: {severity: warning}

@@ -1,4 +1,4 @@
-const chartSpan = { least: 30_000, most: 600_000 };
+const chartSpan = { least: 20_000, most: 600_000 };
 
 // Returns a function that adds a value to each series, {name, tone}, and redraws the chart.
 function chart(id, series) {

@@ -33,5 +33,5 @@ const stateTones = { acked: "good", pending: "warn", returned: "bad", failed: "b
 // Says why a message, or a group of them, has its status.
 const cause = ({ status, reason }) =>
   reason
-    ? [badge(reason.code, stateTones[status]), " ", reason.text && literal(reason.text), aside(reason.hint)]
+    ? [badge(reason.code, stateTones[status]), aside(reason.text && literal(reason.text)), aside(reason.hint)]
     : el("span", { class: "quiet" }, "On the way to the broker");

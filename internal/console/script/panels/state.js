@@ -10,7 +10,7 @@ const showBrokers = table("brokers", {
     { title: "Address", cell: (b) => literal(b.address) },
     { title: "State", kind: "wide", cell: (b) => [badge(b.state, brokerTones[b.state]), " ", b.error, aside(b.hint)] },
     { title: "Since", cell: (b) => ago(b.since) },
-    { title: "Connections", kind: "number", cell: (b) => formatCount(b.connections) },
+    { title: "Open", kind: "number", cell: (b) => plural(b.connections, "connection") },
   ],
 });
 
@@ -29,7 +29,7 @@ const showJobs = table("jobs", {
     replicaColumn,
     { title: "Action", cell: (j) => j.action },
     { title: "Progress", kind: "wide", cell: (j) => el("progress", { max: j.total, value: j.scanned, "aria-label": j.action }) },
-    { title: "Messages done", kind: "number", cell: (j) => formatCount(j.matched) },
+    { title: "Done", kind: "number", cell: (j) => plural(j.matched, "message") },
     { title: "Started", cell: (j) => ago(j.started_at) },
   ],
 });
