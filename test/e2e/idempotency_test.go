@@ -149,16 +149,17 @@ func TestKeyLastsWhilePendingAndThenForItsRetention(t *testing.T) {
 	delayed := envelope(queue, `"body":"","idempotency_key":"pending","delay":"1h"`)
 	pending, first := g.accept(t, delayed), g.settle(t, keyed(queue, "settled"))
 
-	var again rig.Status
+	var again string
 	rig.Eventually(t, patience, func() error {
-		if again = g.settle(t, keyed(queue, "settled")); again.ID == first.ID {
-			return fmt.Errorf("the key still stands for %+v", again)
+		if again = g.accept(t, keyed(queue, "settled")); again == first.ID {
+			return fmt.Errorf("the key still stands for %s", again)
 		}
 		return nil
 	})
-	if kept := again.AcceptedAt.Sub(first.SettledAt); kept < retention {
+	if kept := time.Since(first.SettledAt); kept < retention {
 		t.Errorf("the key was kept for only %v", kept)
 	}
 	equal(t, "the pending message's ID", g.accept(t, delayed), pending)
-	equal(t, "arrivals", arrivals(t, queue), []string{first.ID, again.ID})
+	rig.Must(t, g.AwaitMetric(bounded(t), 1, "gateway_messages_pending"))
+	equal(t, "arrivals", arrivals(t, queue), []string{first.ID, again})
 }

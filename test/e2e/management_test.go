@@ -115,6 +115,7 @@ func managementCases(t *testing.T, queue string) map[string]managementCase {
 		"copy key as a string": {body: with(`{"headers":{"CC":"q"}}`)},
 		"null header":          {body: with(`{"headers":{"a":null}}`)},
 		"unknown property":     {body: with(`{"colour":"red"}`)},
+		"long property":        {body: with(`{"type":"` + long + `"}`)},
 		"null property":        {body: with(`{"type":null}`)},
 		"numeric expiration":   {body: with(`{"expiration":1000}`)},
 		"expiration as a word": {body: with(`{"expiration":"soon"}`)},
@@ -126,7 +127,6 @@ func managementCases(t *testing.T, queue string) map[string]managementCase {
 		"numeric routing key":  {body: edited(`"`+queue+`"`, `17`), differs: refused},
 		"priority 256":         {body: with(`{"priority":256}`), differs: refused},
 		"header beyond int64":  {body: with(`{"headers":{"a":18446744073709551616}}`), differs: refused},
-		"long property":        {body: with(`{"type":"` + long + `"}`), differs: refused},
 	}
 }
 
@@ -176,6 +176,16 @@ func TestManagementRouteDefaultsToPersistentAndTakesAKey(t *testing.T) {
 	}
 	g.call(t, post(managementPath(""), managementBody(queue, `{"delivery_mode":1}`)), http.StatusOK)
 	equal(t, "delivery modes", collect(consume(t, queue), func(d amqp.Delivery) string { return fmt.Sprint(d.DeliveryMode) }), []string{"2", "1"})
+}
+
+func TestManagementRouteFreesTheKeyOfAMessageItHandsBack(t *testing.T) {
+	t.Parallel()
+	g, queue := connected(t), uniqueName()
+	req := post(managementPath(""), managementBody(queue, `{}`), "Idempotency-Key", "k")
+	contains(t, "the answer", g.call(t, req, http.StatusOK).String(), `"routed":false`)
+	rig.Must(t, broker.DeclareQueue(t.Context(), queue, nil))
+	contains(t, "the second answer", g.call(t, req, http.StatusOK).String(), `"routed":true`)
+	equal(t, "arrivals", len(arrivals(t, queue)), 1)
 }
 
 func TestManagementRouteSpoolsWhileTheBrokerIsDown(t *testing.T) {

@@ -18,7 +18,7 @@ func (g gateway) requireWaitingFor(t *testing.T, id, reason string) {
 	equal(t, "outcome", outcomeOf(g.status(t, id)), outcome{rig.Pending, reason, 0})
 }
 
-func TestEachKeyArrivesInOrderAcrossQueuesAndARestart(t *testing.T) {
+func TestEachKeyArrivesInOrderAcrossExchangesAndACrash(t *testing.T) {
 	t.Parallel()
 	const keys, each = 5, 20
 	g, queue := disconnected(t), newQueue(t, nil)
