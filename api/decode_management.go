@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -40,7 +41,7 @@ func decodeManagement(data []byte, exchange string, emit emit) error {
 	switch string(given["payload_encoding"]) {
 	case "string":
 	case "base64":
-		d.setBase64("/payload", e.body)
+		d.setBase64("/payload", bytes.ReplaceAll(e.body, []byte(" "), nil))
 	default:
 		d.complain("/payload_encoding", errors.New(`must be "string" or "base64"`))
 	}
@@ -74,7 +75,7 @@ func (d *envelopeDecoder) managementProperty(name []byte) error {
 	}
 	value, present := d.scalar()
 	set := propertyFields[string(name)]
-	if set == nil {
+	if set == nil || (string(name) == "delivery_mode" && value == scalar{kindNumber, "0"}) { // a field left unset
 		return nil
 	}
 	kind, kindName := kindString, "string"

@@ -23,7 +23,9 @@ func diagnose(o *overview) (problems []string) {
 	// Receipts make way for messages, so they do not count towards a full spool.
 	const worryingShare, worryingTime = 0.7, 6 * time.Hour
 	share := float64(s.UsedBytes-s.ReceiptBytes) / float64(s.MaxBytes)
-	if s.SecondsUntilFull != nil && (share > worryingShare || seconds(*s.SecondsUntilFull) < worryingTime) {
+	// A burst into an empty spool is no trend, unless no broker can take it away.
+	trending := s.SecondsUntilFull != nil && seconds(*s.SecondsUntilFull) < worryingTime && (share > 0.1 || len(problems) == len(o.Brokers))
+	if trending || (s.SecondsUntilFull != nil && share > worryingShare) {
 		say("the spool is %.0f%% full, and at this rate has %v left", 100*share, seconds(*s.SecondsUntilFull))
 	} else if share > worryingShare {
 		say("the spool is %.0f%% full", 100*share)

@@ -35,7 +35,7 @@ type properties struct {
 	DeliveryMode    *int64  `name:"delivery_mode"    validate:"omitnil,min=1,max=2"`
 	Priority        *int64  `name:"priority"         validate:"omitnil,min=0,max=255"`
 	Expiration      *int64  `name:"expiration"       validate:"omitnil,min=0,max=315360000000"`
-	Timestamp       *int64  `name:"timestamp"        validate:"omitnil,min=0,max=253402300799"`
+	Timestamp       *int64  `name:"timestamp"        validate:"omitnil,min=0,max=999999999999999"`
 }
 
 var envelopeFields = fields[envelope]{

@@ -77,7 +77,7 @@ func (s *Server) publishAsManagement(r request) error {
 // managementExchange reads the path itself, because a router would take the %2F
 // of the default vhost for a separator, and pass over the empty exchange name.
 func (s *Server) managementExchange(u *url.URL) (string, error) {
-	parts := strings.Split(strings.TrimPrefix(u.EscapedPath(), managementPrefix), "/")
+	parts := strings.Split(strings.TrimSuffix(strings.TrimPrefix(u.EscapedPath(), managementPrefix), "/"), "/")
 	if len(parts) != 3 || parts[2] != "publish" {
 		return "", newProblem(codeNotFound, "of the management API, only %s{vhost}/{name}/publish is served", managementPrefix)
 	}
