@@ -59,7 +59,7 @@ func (r *remote) backUp(ctx context.Context, replica client.Replica, path string
 	}
 	info, err := os.Stat(path)
 	if err == nil {
-		printResult(r.printer, backupResult{replica.Name, path, info.Size()}, "%s: saved %s to %s", replica.Name, byteSize(info.Size()), path)
+		printResult(r.printer, backupResult{replica.Name, path, info.Size()}, "%s: saved %s to %s", replica, byteSize(info.Size()), path)
 	}
 	return err
 }

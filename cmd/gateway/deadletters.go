@@ -73,9 +73,9 @@ func newListCommand() *cobra.Command {
 			}
 			switch listed {
 			case 0:
-				r.notef("%s: no dead letters match", replica.Name)
+				r.notef("%s: no dead letters match", replica)
 			case *limit:
-				r.notef("%s: there may be more; --limit 0 lists them all", replica.Name)
+				r.notef("%s: there may be more; --limit 0 lists them all", replica)
 			}
 			return nil
 		})
@@ -167,7 +167,7 @@ func (r *remote) runBulk(ctx context.Context, replica client.Replica, bulk clien
 	if bulk.DryRun {
 		done = "would " + string(bulk.Action)
 	}
-	printResult(r.printer, bulkResult{replica.Name, matched, bulk.DryRun}, "%s: %s %s", replica.Name, done, counted(matched, "dead letter"))
+	printResult(r.printer, bulkResult{replica.Name, matched, bulk.DryRun}, "%s: %s %s", replica, done, counted(matched, "dead letter"))
 	return nil
 }
 
@@ -181,7 +181,7 @@ func (r *remote) showProgress(ctx context.Context, replica client.Replica, actio
 		}
 		for _, job := range o.Jobs {
 			if job.Action == action {
-				r.notef("%s: %s", replica.Name, describeJob(job))
+				r.notef("%s: %s", replica, describeJob(job))
 			}
 		}
 	}

@@ -50,8 +50,7 @@ Without --replica, every replica stops accepting messages.`,
 func (r *remote) awaitEmpty(ctx context.Context, replica client.Replica, deadline time.Time) error {
 	var lastSaid string
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		o, err := client.Retry(ctx, time.Until(deadline), func(err error) { r.notef("trying again: %v", err) },
-			func() (client.Overview, error) { return replica.Overview(ctx) })
+		o, err := client.Retry(ctx, time.Until(deadline), r.retrying, func() (client.Overview, error) { return replica.Overview(ctx) })
 		left := fmt.Sprintf("%s and %s left", counted(o.Spool.Pending, "pending message"), counted(o.Spool.DeadLetters, "dead letter"))
 		if o.Spool.DeadLetters > 0 {
 			left += "; dead letters stay until they are replayed or discarded"
@@ -68,7 +67,7 @@ func (r *remote) awaitEmpty(ctx context.Context, replica client.Replica, deadlin
 			r.printDrain(replica, o.Drain)
 			return exitPending.errorf("%s", left)
 		case left != lastSaid:
-			r.notef("%s: %s", replica.Name, left)
+			r.notef("%s: %s", replica, left)
 			lastSaid = left
 		}
 		if err := sleep(ctx, min(pause, time.Until(deadline))); err != nil {
@@ -83,7 +82,7 @@ type drainResult struct {
 }
 
 func (r *remote) printDrain(replica client.Replica, state client.Drain) {
-	printResult(r.printer, drainResult{replica.Name, state}, "%s: %s", replica.Name, describeDrain(state))
+	printResult(r.printer, drainResult{replica.Name, state}, "%s: %s", replica, describeDrain(state))
 }
 
 func describeDrain(state client.Drain) string {

@@ -49,11 +49,11 @@ func changesPauses(change func(client.Replica, context.Context, client.Scope) ([
 				return err
 			}
 			if r.json || len(pauses) == 0 {
-				printResult(r.printer, pausesResult{replica.Name, pauses}, "%s: nothing is paused", replica.Name)
+				printResult(r.printer, pausesResult{replica.Name, pauses}, "%s: nothing is paused", replica)
 				return nil
 			}
 			for _, pause := range pauses {
-				r.linef("%s: paused %s", replica.Name, describePause(pause))
+				r.linef("%s: paused %s", replica, describePause(pause))
 			}
 			return nil
 		})

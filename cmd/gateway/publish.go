@@ -142,8 +142,6 @@ func (p *publisher) publishBody(ctx context.Context, source io.Reader) error {
 	return p.report(ctx, []client.Receipt{receipt})
 }
 
-func (p *publisher) retrying(err error) { p.notef("trying again: %v", err) }
-
 // report prints receipts, after any wait. They are printed even if the wait
 // fails, since their messages are stored.
 func (p *publisher) report(ctx context.Context, receipts []client.Receipt) (err error) {

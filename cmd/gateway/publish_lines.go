@@ -72,7 +72,7 @@ func (p *publisher) appendEnvelope(ndjson []byte, l line) ([]byte, error) {
 
 // nameLines restates a refusal with line numbers for its indexes in the batch.
 func nameLines(batch []line, err error) error {
-	problem, ok := errors.AsType[*client.Problem](err)
+	problem, ok := errors.AsType[*client.ProblemError](err)
 	if !ok || len(problem.Errors) == 0 {
 		return err
 	}

@@ -142,6 +142,8 @@ func (r *remote) completeReplicas(cmd *cobra.Command, _ []string, _ string) (nam
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
+func (r *remote) retrying(err error) { r.notef("trying again: %v", err) }
+
 // replicas returns those named by --replica, or else all of them.
 func (r *remote) replicas(ctx context.Context) (named []client.Replica, _ error) {
 	if len(r.only) == 0 {
@@ -171,7 +173,7 @@ func visitAll(ctx context.Context, replicas []client.Replica, visit func(client.
 			err = visit(replica)
 		}
 		if err != nil {
-			failures = append(failures, fmt.Errorf("replica %s: %w", replica.Name, err))
+			failures = append(failures, fmt.Errorf("%s: %w", replica, err))
 		}
 	}
 	return errors.Join(failures...)

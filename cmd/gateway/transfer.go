@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/otel/metric/noop"
 	"golang.org/x/time/rate"
@@ -137,11 +138,12 @@ func (im *importer) run(source io.Reader) error {
 	}
 	progress := newProgress()
 	err := newLineReader(source, api.MaxEntryBytes).eachBatch(importStep, func(batch []line) error {
-		progress.Do(func() { im.notef("imported %s so far", counted(im.result.Imported, "message")) })
+		progress.Do(func() { im.notef("at line %d", batch[0].number) })
 		return im.store(batch)
 	})
 	err = errors.Join(err, im.spool.Close())
-	printResult(im.printer, im.result, "imported %s, and passed over %d already there", counted(im.result.Imported, "message"), im.result.Known)
+	printResult(im.printer, im.result, "imported %s, and passed over %s already there",
+		counted(im.result.Imported, "message"), humanize.Comma(int64(im.result.Known)))
 	if err != nil {
 		return fmt.Errorf("%w\nonce that is put right, run the import again for the rest", err)
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// Problem is an answer that is not a success.
-type Problem struct {
+// ProblemError is an answer that is not a success.
+type ProblemError struct {
 	// Code is empty if the answer is not a gateway's, but a proxy's for instance.
 	Code   string       `json:"code"`
 	Detail string       `json:"detail"`
@@ -35,16 +35,16 @@ type FieldError struct {
 }
 
 // Error is always one line, though the detail may quote a message.
-func (p *Problem) Error() string {
+func (p *ProblemError) Error() string {
 	detail := strings.ReplaceAll(p.Detail, "\n", `\n`)
 	return fmt.Sprintf("%s (%d %s)", detail, p.Status, cmp.Or(p.Code, http.StatusText(p.Status)))
 }
 
-func readProblem(resp *http.Response) *Problem {
+func readProblem(resp *http.Response) *ProblemError {
 	const longestProblem = 1 << 20
-	var p Problem
+	var p ProblemError
 	if json.UnmarshalRead(io.LimitReader(resp.Body, longestProblem), &p) != nil || p.Code == "" {
-		p = Problem{Detail: "the answer is not a gateway's"}
+		p = ProblemError{Detail: "the answer is not a gateway's"}
 	}
 	seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After")) // zero if there is none
 	p.Status, p.RetryAfter = resp.StatusCode, time.Duration(seconds)*time.Second
@@ -66,7 +66,7 @@ func (c *Client) noAnswer(cause error) error {
 
 // Temporary reports whether the same call may succeed later.
 func Temporary(err error) bool {
-	if p, ok := errors.AsType[*Problem](err); ok {
+	if p, ok := errors.AsType[*ProblemError](err); ok {
 		return p.Status == http.StatusTooManyRequests || p.Status >= http.StatusInternalServerError
 	}
 	return errors.Is(err, errNoAnswer)
@@ -81,7 +81,7 @@ func Retry[T any](ctx context.Context, patience time.Duration, retrying func(err
 	for {
 		result, err := try()
 		pause := pauses.NextBackOff()
-		if p, ok := errors.AsType[*Problem](err); ok {
+		if p, ok := errors.AsType[*ProblemError](err); ok {
 			pause = max(pause, p.RetryAfter)
 		}
 		if !Temporary(err) || ctx.Err() != nil || time.Until(deadline) < pause {

@@ -15,6 +15,8 @@ type Replica struct {
 	client *Client
 }
 
+func (r Replica) String() string { return "replica " + r.Name }
+
 // Replica returns the replica with a name, without asking whether there is one.
 func (c *Client) Replica(name string) Replica { return Replica{name, c} }
 
