@@ -18,7 +18,7 @@ func newDrainCommand() *cobra.Command {
 		Long: `Stop intake, and go on delivering. A replica is safe to remove once it holds no
 pending message and no dead letter. --undo or a restart lets it accept again.
 
-Without --replica, every replica stops accepting messages.`,
+Where there are several replicas, --replica must name those to drain.`,
 		Example: `  gateway drain --replica gateway-2 --wait 10m
   gateway drain --replica gateway-2 --undo`,
 		Args: cobra.NoArgs,
@@ -28,9 +28,16 @@ Without --replica, every replica stops accepting messages.`,
 	undo := cmd.Flags().Bool("undo", false, "accept messages again")
 	cmd.MarkFlagsMutuallyExclusive("wait", "undo")
 	visitsReplicas(cmd, func(ctx context.Context, r *remote, _ []string) error {
+		replicas, err := r.replicas(ctx)
+		if err != nil {
+			return err
+		}
+		if len(replicas) > 1 && len(r.only) == 0 && !*undo {
+			return exitUsage.errorf("that would stop intake on all %d replicas; name those to drain with --replica", len(replicas))
+		}
 		// All start to drain before any is waited for.
 		var emptying []client.Replica
-		startErr := r.eachReplica(ctx, func(replica client.Replica) error {
+		startErr := visitAll(ctx, replicas, func(replica client.Replica) error {
 			state, err := replica.SetDraining(ctx, !*undo)
 			if err == nil && wait > 0 {
 				emptying = append(emptying, replica)

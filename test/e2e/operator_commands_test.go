@@ -142,6 +142,7 @@ func TestCommandsVisitEveryReplica(t *testing.T) {
 	cli.exits(t, 2, "spool", "backup", filepath.Join(folder, "both.db"))
 	cli.exits(t, 0, "spool", "backup", folder)
 	contains(t, "a restore", onSpoolOf(notStarted(t)).exits(t, 0, "spool", "restore", filepath.Join(folder, "a.db")).out, "replica a")
+	cli.exits(t, 2, "drain")
 	contains(t, "completion", cli.exits(t, 0, "__complete", "drain", "--replica", "").out, "a\nb\n")
 
 	a.Kill()
