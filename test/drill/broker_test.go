@@ -33,7 +33,7 @@ func outage(d *drill, takeDown func()) {
 	d.rate /= 2 // Most of the time goes in waiting for the node to boot.
 	good := d.queue("main", rig.Quorum())
 	d.start()
-	d.traffic(load.Always(good))
+	d.mixedTraffic(good, load.Always(good))
 	d.endure(queueAge)
 	for range scale(1, 3) {
 		d.strikeMidFlight(good, takeDown)
@@ -63,7 +63,7 @@ func alarm(t *testing.T, node *rabbit.Node, command, raised, cleared string) {
 	good := map[*drill]load.Message{steady: steady.queue("main", rig.Quorum()), stopped: stopped.queue("main", rig.Quorum())}
 	for d, message := range good {
 		d.start()
-		d.traffic(load.Always(message))
+		d.mixedTraffic(message, load.Always(message))
 	}
 
 	steady.ctl(command, raised)

@@ -14,6 +14,9 @@ import (
 	"spoolgate/test/rig"
 )
 
+// electionFlags keep the nacks of a queue without a leader from using up a message's attempts.
+var electionFlags = []string{"--retry-max", "1s", "--retry-max-attempts", "1000"}
+
 func TestCluster(t *testing.T) {
 	t.Parallel()
 	cluster := rabbit.NewCluster(t, 3, rabbit.Options{Series: series})
@@ -22,15 +25,14 @@ func TestCluster(t *testing.T) {
 	// begin starts traffic to a quorum queue whose leader is on leader.
 	begin := func(t *testing.T) (*drill, load.Message) {
 		t.Helper()
-		// A queue without a leader nacks, which is not to use up a message's attempts.
-		d := newDrill(t, survivor, "--retry-max", "1s", "--retry-max-attempts", "1000")
+		d := newDrill(t, survivor, electionFlags...)
 		d.gateway.AMQPURLs = cluster.URLs()
 		d.broker.URL = leader.URL() // A queue starts on the node that declares it.
 		good := d.queue("main", rig.Quorum())
 		d.broker.URL = survivor.URL()
 		d.rate /= 3 // Each message is stored three times, and the nodes take long to boot.
 		d.start()
-		d.traffic(load.Always(good))
+		d.mixedTraffic(good, load.Always(good))
 		d.endure(queueAge)
 		return d, good
 	}

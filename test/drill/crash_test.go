@@ -33,7 +33,7 @@ func TestTerminate(t *testing.T) {
 	d.exactlyOnce, d.tolerated = true, []string{"unavailable"}
 	good := d.queue("main", rig.Quorum())
 	d.start()
-	d.traffic(withUnroutable(good))
+	d.mixedTraffic(good, withUnroutable(good))
 	for range scale(3, 15) {
 		d.awaitAccepted(1 + rand.IntN(d.rate/2))
 		d.must(d.gateway.Stop(d.patiently()))
@@ -62,7 +62,7 @@ func crashRepeatedly(d *drill, rounds int, crash func()) {
 		startUp = time.Since(began)
 	}
 
-	d.traffic(withUnroutable(good))
+	d.mixedTraffic(good, withUnroutable(good))
 	for round := range rounds {
 		d.awaitAccepted(1 + rand.IntN(d.rate/2))
 		d.strikeMidFlight(good, crash)

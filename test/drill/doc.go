@@ -6,5 +6,6 @@
 //	make drills                   # full forms, on each supported RabbitMQ
 //
 // The drills need Linux. Those that cut the power, fill a disk or fail a system
-// call also need root, loop devices, mkfs.ext4 and strace.
+// call also need root, loop devices, mkfs.ext4 and strace. The full forms also
+// need HAProxy, for the drill with several replicas.
 package drill

@@ -40,6 +40,7 @@ type drill struct {
 	node    *rabbit.Node
 	broker  rig.Broker
 	gateway *rig.Gateway
+	peers   []*rig.Gateway // the other replicas, if any
 	client  *load.Client
 	queues  []string
 
@@ -49,6 +50,10 @@ type drill struct {
 	exactlyOnce bool
 	// tolerated lists the error codes with which a publish may be answered.
 	tolerated []string
+
+	// mixed is set once the traffic uses every feature, and blockage is the key that it leaves blocked.
+	mixed    bool
+	blockage load.Blockage
 
 	background []func()
 }
@@ -169,6 +174,9 @@ func (d *drill) finish() {
 	if d.faults == 0 {
 		d.t.Error("the drill's fault never occurred")
 	}
+	if d.mixed {
+		d.expectEveryFeature(verdict)
+	}
 	for code, count := range d.client.Problems() {
 		if !slices.Contains(d.tolerated, code) {
 			d.t.Errorf("%d publishes were answered with %q", count, code)
@@ -179,15 +187,26 @@ func (d *drill) finish() {
 	figures.add(d.figure)
 }
 
-// judge lets the spool drain, completes the history and checks it.
+// judge completes the history, stops the gateways and checks it.
 func (d *drill) judge() history.Verdict {
 	d.t.Helper()
+	d.completeHistory()
+	for _, gateway := range d.replicas() {
+		d.must(gateway.Stop(d.patiently()))
+	}
+	return d.client.History.Check(history.Demands{MinAccepted: minAccepted, ExactlyOnce: d.exactlyOnce})
+}
+
+// completeHistory ends the traffic, lets the spools drain, and records how each message fared.
+func (d *drill) completeHistory() {
+	d.t.Helper()
 	d.stopBackground()
-	d.must(d.gateway.AwaitDrained(d.patiently()))
+	d.awaitDrained()
+	d.liftBlockage()
 	for _, queue := range d.queues {
 		d.must(d.client.Drain(d.patiently(), d.broker, queue))
 	}
 	d.must(d.client.ReadAll(d.patiently()))
-	d.must(d.gateway.Stop(d.patiently()))
-	return d.client.History.Check(history.Demands{MinAccepted: minAccepted, ExactlyOnce: d.exactlyOnce})
 }
+
+func (d *drill) replicas() []*rig.Gateway { return append([]*rig.Gateway{d.gateway}, d.peers...) }

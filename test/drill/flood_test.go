@@ -36,7 +36,9 @@ func TestFloodToFullQueue(t *testing.T) {
 	d.ctl("set_policy", message.Queue, "^"+message.Queue+"$", `{"max-length":100,"overflow":"reject-publish"}`)
 	flood(d, load.Always(message), scale(3000, 100_000), func() {
 		d.awaitRise(0, "gateway_retries_total", "reason=nacked")
-		stop := d.traffic(load.Always(d.queue("other", rig.Quorum())))
+		// Ordering keys have to hold through the nacks too.
+		other := d.queue("other", rig.Quorum())
+		stop := d.mixedTraffic(other, load.Mixed(load.Always(other), 3, load.Always(message)))
 		d.endure(scale(maxHoldUp/2, 2*maxHoldUp))
 		stop()
 		d.ctl("clear_policy", message.Queue)
@@ -88,7 +90,7 @@ func flood(d *drill, source load.Source, count int, relieve func()) {
 	d.faults++
 	d.expectFewChannels()
 	relieve()
-	d.must(d.gateway.AwaitDrained(d.patiently()))
+	d.awaitDrained()
 	d.expectFewChannels()
 	flowVerdict()
 	memoryVerdict()

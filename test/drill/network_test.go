@@ -37,7 +37,7 @@ func TestLink(t *testing.T) {
 			victim, spare := d.proxy(), fault.NewProxy(t, d.node.Address())
 			d.gateway.AMQPURLs = append(d.gateway.AMQPURLs, amqpURL("guest", "guest", spare.Addr(), ""))
 			d.start()
-			d.traffic(load.Always(good))
+			d.mixedTraffic(good, load.Always(good))
 
 			verdict := d.bystander(good, test.noticed+maxFailover)
 			for ctx := d.patiently(); d.faults < scale(2, 4); victim, spare = spare, victim {
@@ -101,7 +101,7 @@ func loseDataInFlight(d *drill) {
 	good := d.queue("main", rig.Quorum())
 	proxy := d.proxy()
 	d.start()
-	d.traffic(load.Always(good))
+	d.mixedTraffic(good, load.Always(good))
 	for range scale(1, 5) {
 		proxy.Set(fault.BlackHole)
 		d.awaitAccepted(minAccepted / 2)

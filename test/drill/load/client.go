@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -70,6 +71,34 @@ func (c *Client) Status(ctx context.Context, serial history.Serial, wait time.Du
 	}
 	c.see(serial, status, asked)
 	return status, nil
+}
+
+// lookUp reads and records many statuses at once.
+func (c *Client) lookUp(ctx context.Context, records []*history.Record) error {
+	ids := make([]string, len(records))
+	for i, record := range records {
+		ids[i] = record.ID
+	}
+	question, err := json.Marshal(map[string][]string{"ids": ids})
+	if err != nil {
+		return err
+	}
+	asked := time.Now()
+	response, err := c.api.Post(ctx, "/v1/messages/lookup", question)
+	if err != nil {
+		return err
+	}
+	statuses, err := response.Statuses()
+	if err != nil || len(statuses) != len(ids) {
+		return fmt.Errorf("a lookup of %d messages got %s", len(ids), response)
+	}
+	for i, status := range statuses {
+		if status.ID != ids[i] { // It is null.
+			status = rig.Status{Status: string(history.Unknown)}
+		}
+		c.see(records[i].Serial, status, asked)
+	}
+	return nil
 }
 
 func (c *Client) see(serial history.Serial, status rig.Status, asked time.Time) {

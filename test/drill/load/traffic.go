@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,8 +14,8 @@ import (
 )
 
 const (
-	// readers is the number of status reads in flight when all are read.
-	readers = 16
+	// mostLookups is the number of statuses that one request may ask for.
+	mostLookups = 1000
 	// recent is how far back the watcher looks: among messages now settling.
 	recent = 300
 	// watchedShare is the number of messages sent for each status that the watcher reads.
@@ -109,21 +110,17 @@ func (c *Client) Flood(ctx context.Context, source Source, count int) error {
 // ReadAll records the present status of every message that has an ID. Call it
 // once all have settled: they are not read again, so their replica may then leave.
 func (c *Client) ReadAll(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
 	end := history.Serial(c.History.Len())
-	first := history.Serial(c.firstOpen.Swap(int64(end)))
-	for reader := range history.Serial(readers) {
-		group.Go(func() error {
-			for serial := first + reader; serial < end; serial += readers {
-				if c.History.Record(serial).ID == "" {
-					continue
-				}
-				if _, err := c.Status(ctx, serial, 0); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+	var records []*history.Record
+	for serial := history.Serial(c.firstOpen.Swap(int64(end))); serial < end; serial++ {
+		if record := c.History.Record(serial); record.ID != "" {
+			records = append(records, record)
+		}
 	}
-	return group.Wait()
+	for some := range slices.Chunk(records, mostLookups) {
+		if err := c.lookUp(ctx, some); err != nil {
+			return err
+		}
+	}
+	return nil
 }
