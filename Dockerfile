@@ -1,5 +1,4 @@
-ARG BUILD_IMAGE=golang:1.26
-ARG RUNTIME_IMAGE=gcr.io/distroless/static-debian12:nonroot
+ARG BUILD_IMAGE=docker.io/library/golang:1.26
 
 FROM ${BUILD_IMAGE} AS build
 WORKDIR /src
@@ -10,14 +9,17 @@ ARG VERSION=dev
 RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=${VERSION}" -o /out/gateway ./cmd/gateway \
     && mkdir /out/data
 
-FROM ${RUNTIME_IMAGE}
+FROM scratch
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/gateway /usr/local/bin/gateway
 # A new volume takes its owner from this folder.
 COPY --from=build --chown=65532:65532 /out/data /data
 USER 65532:65532
-# The gateway will not serve this address until GATEWAY_AUTH_ALLOW_ANONYMOUS=true says that is meant.
-ENV GATEWAY_LISTEN=0.0.0.0:8080 GATEWAY_SPOOL_DIR=/data
+# The gateway will not serve this address until it has callers with keys, or GATEWAY_AUTH_ALLOW_ANONYMOUS=true.
+ENV PATH=/usr/local/bin GATEWAY_LISTEN=0.0.0.0:8080 GATEWAY_SPOOL_DIR=/data
 VOLUME /data
 EXPOSE 8080
+# With HTTPS or another port, set GATEWAY_URL to where this should ask.
+HEALTHCHECK --interval=10s --timeout=5s --start-period=1m CMD ["/usr/local/bin/gateway", "health"]
 ENTRYPOINT ["/usr/local/bin/gateway"]
 CMD ["serve"]

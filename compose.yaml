@@ -2,6 +2,7 @@
 #
 #   curl 'http://127.0.0.1:8080/v1/messages?wait=30s' -d '{"routing_key":"demo","body":"hello"}'
 #
+# The console is at http://127.0.0.1:8080/console (key: demo).
 # RabbitMQ's UI is at http://127.0.0.1:15672 (demo, demo).
 services:
   gateway:
@@ -9,9 +10,12 @@ services:
     environment:
       GATEWAY_AMQP_URLS: amqp://demo:demo@rabbitmq:5672/
       GATEWAY_AUTH_ALLOW_ANONYMOUS: "true"
+      GATEWAY_CONFIG: /gateway.yaml
     ports: ["127.0.0.1:8080:8080"]
     volumes: ["spool:/data"]
-    read_only: true
+    configs:
+      - {source: gateway, target: /gateway.yaml}
+    cap_drop: [ALL]
     stop_grace_period: 30s # longer than the gateway's own 20s
     depends_on: [rabbitmq] # it need not be up: the gateway spools until it is
 
@@ -25,6 +29,10 @@ services:
       - {source: definitions, target: /etc/rabbitmq/definitions.json}
 
 configs:
+  gateway:
+    content: |
+      callers:
+        - {name: demo, admin: true, key_sha256: 2a97516c354b68848cdbd8f54a226a0a55b21ed138e207ad6c5cbb9c00aa5aea}
   rabbitmq:
     content: |
       load_definitions = /etc/rabbitmq/definitions.json

@@ -1,17 +1,13 @@
-# Push an image built from the Dockerfile and name it under "images", then:
-#
-#   kubectl create secret generic spoolgate --from-literal=amqp-urls='amqp://USER:PASSWORD@rabbitmq:5672/'
-#   kubectl apply -k deploy/k8s
+# One replica. docs/deployment.md says which secrets to create first.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
+namespace: spoolgate
 resources:
-  - service.yaml
-  - statefulset.yaml
-labels:
-  - pairs:
-      app.kubernetes.io/name: spoolgate
-    includeSelectors: true
+  - base
+# Any of these can be combined; overlays/ has each on its own.
+components: []
+#  - components/replicas
+#  - components/prometheus-operator
+#  - components/rabbitmq-operator
 images:
-  - name: spoolgate
-    newName: spoolgate
-    newTag: dev
+  - {name: spoolgate, newName: spoolgate, newTag: dev}
