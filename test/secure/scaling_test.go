@@ -10,16 +10,16 @@ import (
 	"spoolgate/test/rig"
 )
 
-// awaitKeyedWork waits until a keyed publish gets code, and returns the answer.
-func (c client) awaitKeyedWork(t *testing.T, code int) (resp *rig.Response) {
+// awaitKeyedWork waits until a keyed publish is accepted.
+func (c client) awaitKeyedWork(t *testing.T) {
 	t.Helper()
-	rig.Eventually(t, patience, func() (err error) {
-		if resp, err = c.keyed("probe").try(t, "POST "+single, delayed); err == nil && resp.Code != code {
-			err = fmt.Errorf("a keyed publish answers %s, want %d", resp, code)
+	rig.Eventually(t, patience, func() error {
+		resp, err := c.keyed("probe").try(t, "POST "+single, delayed)
+		if err == nil {
+			_, err = resp.Status()
 		}
 		return err
 	})
-	return resp
 }
 
 func TestPeersWithOtherKeyOwnersRefuseKeyedWork(t *testing.T) {
@@ -39,7 +39,7 @@ func TestPeersWithOtherKeyOwnersRefuseKeyedWork(t *testing.T) {
 		alice.accept(t, delayed)
 	}
 	rs["b"].start(t, rs.settings("ab", "a", ""))
-	rs["b"].as(aliceKey).awaitKeyedWork(t, http.StatusAccepted)
+	rs["b"].as(aliceKey).awaitKeyedWork(t)
 }
 
 func TestLiveKeysHoldTheirOwnersInPlace(t *testing.T) {
@@ -65,7 +65,7 @@ func TestLiveKeysHoldTheirOwnersInPlace(t *testing.T) {
 	equal(t, "the repeat's ID", rs["b"].as(aliceKey).keyed("k").accept(t, delayed).ID, id)
 
 	restartWith(rs.settings("ab", "b", "") + "spool: {adopt: true}")
-	rs["a"].as(aliceKey).awaitKeyedWork(t, http.StatusAccepted)
+	rs["a"].as(aliceKey).awaitKeyedWork(t)
 }
 
 func TestAReplicaIsAddedWithoutARestart(t *testing.T) {
