@@ -33,7 +33,7 @@ func TestFloodToFullQueue(t *testing.T) {
 	// The queue is to get them all in the end, however often it has nacked.
 	d := newParallelDrill(t, "--retry-max", "3s", "--retry-max-attempts", "1000")
 	message := d.queue("full", nil)
-	d.ctl("set_policy", message.Queue, "^"+message.Queue+"$", `{"max-length":100,"overflow":"reject-publish"}`)
+	lift := d.limitQueue(message.Queue)
 	flood(d, load.Always(message), scale(3000, 100_000), func() {
 		d.awaitRise(0, "gateway_retries_total", "reason=nacked")
 		// Ordering keys have to hold through the nacks too.
@@ -41,8 +41,14 @@ func TestFloodToFullQueue(t *testing.T) {
 		stop := d.mixedTraffic(other, load.Mixed(load.Always(other), 3, load.Always(message)))
 		d.endure(scale(maxHoldUp/2, 2*maxHoldUp))
 		stop()
-		d.ctl("clear_policy", message.Queue)
+		lift()
 	})
+}
+
+// limitQueue makes a classic queue nack all but its first hundred messages.
+func (d *drill) limitQueue(name string) (lift func()) {
+	d.ctl("set_policy", name, "^"+name+"$", `{"max-length":100,"overflow":"reject-publish"}`)
+	return func() { d.ctl("clear_policy", name) }
 }
 
 // TestFloodOfExchanges names an exchange of its own in each message. Every tenth exists.

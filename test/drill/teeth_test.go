@@ -4,12 +4,14 @@ package drill
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"spoolgate/test/drill/history"
+	"spoolgate/test/drill/load"
 	"spoolgate/test/rig"
 )
 
@@ -19,34 +21,72 @@ type mutation struct {
 	edits map[string]string
 }
 
-// TestTeeth shows that the drills can fail: each mutant of the gateway goes
-// through a drill that the real one passes, and the check must name its breach.
+// A mutant is a bug, a drill that the real gateway passes, and the breach that the check must name.
+type mutant struct {
+	mutation
+	drill func(*drill)
+	want  history.Breach
+}
+
+func killOnce(d *drill) { crashRepeatedly(d, 1, d.kill) }
+
+var deliveryMutants = map[string]mutant{
+	"answers_before_fsync": {
+		mutation{"spool/file.go", map[string]string{"NoFreelistSync: true,": "NoFreelistSync: true, NoSync: true,"}},
+		func(d *drill) { crashRepeatedly(d, 2, d.powerCut(d.volume(512<<20))) },
+		history.Forgotten,
+	},
+	"drops_before_confirm": {
+		mutation{"broker/publish.go", map[string]string{
+			"return c.deferred.Done()": "done := make(chan struct{}); close(done); return done",
+			"c.deferred.Acked()":       "true",
+		}},
+		loseDataInFlight,
+		history.Lost,
+	},
+	"ignores_returns": {
+		mutation{"broker/publish.go", map[string]string{"acked && wasReturned": "acked && wasReturned && false"}},
+		killOnce,
+		history.FalseAck,
+	},
+}
+
+// featureMutants are left to the full form, since each costs a build.
+var featureMutants = map[string]mutant{
+	"forgets_idempotency_keys": {
+		mutation{"spool/accept.go", map[string]string{"if batch.keyed == 0 {": "if batch.keyed >= 0 {"}},
+		killOnce,
+		history.KeySplit,
+	},
+	"ignores_order": {
+		mutation{"spool/order.go", map[string]string{"r.terms.previous != 0 {": "false {"}},
+		nackInOrder,
+		history.OutOfOrder,
+	},
+	"ignores_delays": {
+		mutation{"spool/accept.go", map[string]string{"r.terms.dueAt <= t.now": "true"}},
+		killOnce,
+		history.Early,
+	},
+}
+
+// nackInOrder has a queue nack for a while, so that what is retried can be overtaken.
+func nackInOrder(d *drill) {
+	good := d.queue("main", nil)
+	lift := d.limitQueue(good.Queue)
+	d.start()
+	d.mixedTraffic(good, load.Always(good))
+	d.awaitRise(0, "gateway_retries_total", "reason=nacked")
+	lift()
+	d.awaitAccepted(minAccepted)
+}
+
+// TestTeeth shows that the drills can fail.
 func TestTeeth(t *testing.T) {
 	t.Parallel()
-	for name, test := range map[string]struct {
-		mutation
-		drill func(*drill)
-		want  history.Breach
-	}{
-		"answers_before_fsync": {
-			mutation{"spool/file.go", map[string]string{"NoFreelistSync: true,": "NoFreelistSync: true, NoSync: true,"}},
-			func(d *drill) { crashRepeatedly(d, 2, d.powerCut(d.volume(512<<20))) },
-			history.Forgotten,
-		},
-		"drops_before_confirm": {
-			mutation{"broker/publish.go", map[string]string{
-				"return c.deferred.Done()": "done := make(chan struct{}); close(done); return done",
-				"c.deferred.Acked()":       "true",
-			}},
-			loseDataInFlight,
-			history.Lost,
-		},
-		"ignores_returns": {
-			mutation{"broker/publish.go", map[string]string{"acked && wasReturned": "acked && wasReturned && false"}},
-			func(d *drill) { crashRepeatedly(d, 1, d.kill) },
-			history.FalseAck,
-		},
-	} {
+	mutants := maps.Clone(deliveryMutants)
+	maps.Copy(mutants, scale(nil, featureMutants))
+	for name, test := range mutants {
 		t.Run(name, func(t *testing.T) {
 			d := newParallelDrill(t)
 			d.gateway.Binary = test.build(t)
@@ -77,10 +117,10 @@ func (m mutation) build(t *testing.T) string {
 	}
 
 	dir := t.TempDir()
-	mutant, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
-	replacements, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{path: mutant}})
+	mutated, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
+	replacements, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{path: mutated}})
 	rig.Must(t, err)
-	rig.Must(t, os.WriteFile(mutant, []byte(source), 0o600))
+	rig.Must(t, os.WriteFile(mutated, []byte(source), 0o600))
 	rig.Must(t, os.WriteFile(overlay, replacements, 0o600))
 	binary, err := rig.Build(t.Context(), dir, rig.BuildOptions{NoRace: true, Overlay: overlay})
 	rig.Must(t, err)
