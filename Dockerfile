@@ -1,4 +1,4 @@
-ARG BUILD_IMAGE=docker.io/library/golang:1.26
+ARG BUILD_IMAGE=golang:1.26
 
 FROM ${BUILD_IMAGE} AS build
 WORKDIR /src

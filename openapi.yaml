@@ -1047,7 +1047,7 @@ components:
       description: The two totals count from `started_at`.
       required:
         [pending, dead_letters, used_bytes, max_bytes, pending_bytes,
-         dead_letter_bytes, receipt_bytes, oldest_pending_seconds, seconds_until_full, accepted_total, settled_total]
+         dead_letter_bytes, key_bytes, receipt_bytes, oldest_pending_seconds, seconds_until_full, accepted_total, settled_total]
       additionalProperties: false
       properties:
         pending: {$ref: "#/components/schemas/Count"}
@@ -1056,6 +1056,7 @@ components:
         max_bytes: {$ref: "#/components/schemas/Count"}
         pending_bytes: {$ref: "#/components/schemas/Count"}
         dead_letter_bytes: {$ref: "#/components/schemas/Count"}
+        key_bytes: {$ref: "#/components/schemas/Count"}
         receipt_bytes: {$ref: "#/components/schemas/Count"}
         oldest_pending_seconds: {type: number}
         seconds_until_full: {type: number, nullable: true, description: Null unless the spool is growing.}

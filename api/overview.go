@@ -31,6 +31,7 @@ type spoolOverview struct {
 	MaxBytes             int64   `json:"max_bytes"`
 	PendingBytes         int64   `json:"pending_bytes"`
 	DeadLetterBytes      int64   `json:"dead_letter_bytes"`
+	KeyBytes             int64   `json:"key_bytes"`
 	ReceiptBytes         int64   `json:"receipt_bytes"`
 	OldestPendingSeconds float64 `json:"oldest_pending_seconds"`
 	// SecondsUntilFull is null unless the spool is growing.
@@ -106,7 +107,7 @@ func moment(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
 func presentSpool(stats *spool.Stats) spoolOverview {
 	o := spoolOverview{
 		Pending: stats.Pending, DeadLetters: stats.DeadLetters, UsedBytes: stats.UsedBytes, MaxBytes: stats.MaxBytes,
-		PendingBytes: stats.PendingBytes, DeadLetterBytes: stats.DeadLetterBytes, ReceiptBytes: stats.ReceiptBytes,
+		PendingBytes: stats.PendingBytes, DeadLetterBytes: stats.DeadLetterBytes, KeyBytes: stats.KeyBytes, ReceiptBytes: stats.ReceiptBytes,
 		OldestPendingSeconds: float64(stats.OldestPending.Milliseconds()) / 1000,
 		Accepted:             stats.Accepted, Settled: stats.Settled,
 	}

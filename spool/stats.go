@@ -9,7 +9,7 @@ import (
 type Stats struct {
 	Pending, PendingBytes        int64
 	DeadLetters, DeadLetterBytes int64
-	ReceiptBytes                 int64
+	KeyBytes, ReceiptBytes       int64
 	UsedBytes, MaxBytes          int64
 	// OldestPending is how long the oldest message that is due has waited.
 	OldestPending time.Duration
@@ -28,8 +28,8 @@ func (s *Spool) Stats() Stats {
 	stats := Stats{
 		Pending: u.pending, PendingBytes: u.pendingBytes,
 		DeadLetters: u.dead, DeadLetterBytes: u.deadBytes,
-		ReceiptBytes: u.receiptBytes,
-		UsedBytes:    synced.usedBytes, MaxBytes: s.options.MaxBytes,
+		KeyBytes: u.keyBytes, ReceiptBytes: u.receiptBytes,
+		UsedBytes: synced.usedBytes, MaxBytes: s.options.MaxBytes,
 		UntilFull: s.growth.untilFull(),
 		Accepted:  synced.accepted, Settled: synced.settled,
 		Pauses:   synced.pauses.list,
