@@ -1,6 +1,9 @@
 package spool
 
-import "runtime"
+import (
+	"runtime"
+	"time"
+)
 
 // group is the work of one commit.
 type group struct {
@@ -43,22 +46,52 @@ func (g *group) reset() {
 	*g = group{batches: g.batches[:0], reports: g.reports[:0]}
 }
 
-// gather adds what is waiting. It yields so that handlers which are ready to
-// run can join this commit, and stops as soon as that brings no more.
-func (w *writer) gather(g *group) {
-	const maxYields = 4
-	for range maxYields {
-		for range len(w.reports) {
-			g.reports = append(g.reports, <-w.reports)
-		}
-		for len(w.orders) > 0 && len(g.orders) < groupOrders {
-			g.orders = append(g.orders, <-w.orders)
-		}
-		for len(w.batches) > 0 && g.bytes < groupBytes {
-			g.addBatch(<-w.batches)
-		}
-		runtime.Gosched()
-		if len(w.batches) == 0 || g.bytes >= groupBytes {
+const (
+	// smallCrowd is how many requests at once are still a low load.
+	smallCrowd = 8
+	// crowdWait is about one commit's time, so no request waits twice as long.
+	crowdWait = time.Millisecond
+	// outcomeWait is how long outcomes that nobody awaits may wait for a batch.
+	outcomeWait = 2 * time.Millisecond
+)
+
+// gather adds what is waiting, and what is about to come.
+func (w *writer) gather(g *group, timer *time.Timer) {
+	w.take(g)
+	switch {
+	case w.crowd >= smallCrowd:
+		// The callers just answered are sending again. Without them the crowd
+		// would split into small commits, each as costly as a large one.
+		w.awaitBatches(g, w.crowd*9/10, timer, crowdWait)
+	case w.crowd > 0 && len(g.orders) == 0 && w.outstanding < w.window && w.watchers.idle():
+		// A commit of outcomes alone would stand in the way of the next request.
+		w.awaitBatches(g, 1, timer, outcomeWait)
+	}
+	if w.crowd > 1 {
+		runtime.Gosched() // handlers that are ready to run can still join
+	}
+	w.take(g)
+}
+
+func (w *writer) take(g *group) {
+	for range len(w.reports) {
+		g.reports = append(g.reports, <-w.reports)
+	}
+	for len(w.orders) > 0 && len(g.orders) < groupOrders {
+		g.orders = append(g.orders, <-w.orders)
+	}
+	for len(w.batches) > 0 && g.bytes < groupBytes {
+		g.addBatch(<-w.batches)
+	}
+}
+
+func (w *writer) awaitBatches(g *group, count int, timer *time.Timer, limit time.Duration) {
+	timer.Reset(limit)
+	for len(g.batches) < count && g.bytes < groupBytes {
+		select {
+		case b := <-w.batches:
+			g.addBatch(b)
+		case <-timer.C:
 			return
 		}
 	}

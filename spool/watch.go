@@ -82,3 +82,9 @@ func (w *watcher) countDown() {
 		close(w.settled)
 	}
 }
+
+func (ws *watchers) idle() bool {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	return len(ws.bySequence) == 0
+}

@@ -19,8 +19,8 @@ import (
 //
 //  1. Nobody learns of a change before it is synced: not the caller of Accept,
 //     the relay, a waiter or a reader.
-//  2. It never waits for a batch to fill. Commits grow under load because
-//     requests arrive while the last one syncs.
+//  2. At low load no request waits for others. Commits grow because requests
+//     arrive while the last one syncs; see gather.
 //  3. It never blocks on another goroutine. Its answers go to buffers.
 //  4. A failed commit stops it for good, since after a failed fsync the page
 //     cache no longer says what is on disk. The exception is a write refused
@@ -47,6 +47,7 @@ type writer struct {
 	window      int // from the relay's last report
 	outstanding int // claims without an outcome
 	turn        int // rotates the source that dispatch asks first
+	crowd       int // the batches in the last commit, and those waiting as it ended
 	nextSweep   millis
 }
 
@@ -78,7 +79,7 @@ func (w *writer) run() error {
 		case <-w.closing:
 			return w.close(&g)
 		}
-		w.gather(&g)
+		w.gather(&g, timer)
 		wake, err := w.commitGroup(&g)
 		if err != nil {
 			return err
@@ -117,6 +118,7 @@ func (w *writer) commitGroup(g *group) (wake millis, err error) {
 	if err != nil {
 		return 0, err
 	}
+	w.crowd = len(g.batches) + len(w.batches)
 	for _, b := range g.batches {
 		b.done <- cmp.Or(refusal, b.refusal)
 	}

@@ -29,7 +29,7 @@ files change, and on SIGHUP.`,
 	}
 	source := config.NewSource(cmd.Flags(), os.Getenv)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		tuneCollector()
+		tuneRuntime()
 		hangups := make(chan os.Signal, 1)
 		signal.Notify(hangups, syscall.SIGHUP)
 		return app.Run(cmd.Context(), app.Options{Source: source, Version: currentVersion(), Log: cmd.ErrOrStderr(), Reload: hangups})

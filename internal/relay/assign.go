@@ -87,10 +87,6 @@ func (r *Relay) assign() {
 	}
 	r.waiting = r.waiting[:len(unserved)]
 	r.waiting, r.served = append(r.waiting, served...), served
-
-	for _, p := range r.posts {
-		p.flush()
-	}
 }
 
 // choose returns the post that has been idle longest, which spreads the work

@@ -95,8 +95,21 @@ func (p *post) add(f *flight, now time.Time) {
 	p.bytes += f.Size()
 }
 
+// A small burst waits while the broker is busy with the last, since it handles
+// one large burst for less than several small ones.
+const (
+	smallBurst      = 512
+	smallBurstBytes = 512 << 10
+	// busyTime ends that wait where the broker is not busy but stuck.
+	busyTime = 10 * time.Millisecond
+)
+
 // flush hands the worker what was added, unless it is too far behind.
-func (p *post) flush() {
+func (p *post) flush(now time.Time) {
+	brokerBusy := p.unconfirmed > p.unsent && now.Sub(p.advancedAt) < busyTime
+	if brokerBusy && p.unsent < smallBurst && p.bytes < smallBurstBytes {
+		return
+	}
 	if p.unsent > 0 && !p.dismissed && len(p.bursts) < cap(p.bursts) {
 		p.bursts <- slices.Clone(p.flights[len(p.flights)-p.unsent:])
 		p.unsent = 0

@@ -124,6 +124,9 @@ func (r *Relay) step() {
 		}
 		r.waiting = r.waiting[:0]
 	}
+	for _, p := range r.posts {
+		p.flush(r.now)
+	}
 	if len(r.report.Outcomes) > 0 || r.report.Held != nil || r.report.Window != r.reported {
 		r.spool.Report(r.report)
 		r.report, r.reported = spool.Report{}, r.report.Window

@@ -2,11 +2,16 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 )
 
-// tuneCollector sets the garbage collector up, unless the operator has.
-func tuneCollector() {
+// tuneRuntime sets the Go runtime up, where the operator has not.
+func tuneRuntime() {
+	// The spool's writer keeps its processor for much of each fsync.
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
+	}
 	// The backlog is on disk, so the live heap is a few megabytes, and by
 	// default it would be collected hundreds of times a second under load.
 	if os.Getenv("GOGC") == "" {
