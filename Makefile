@@ -40,6 +40,7 @@ bench:
 
 # Every fault drill at full size, on RabbitMQ 4.2 and 3.10. Needs root and strace.
 drills:
+	sh .ci/install.d/drills.sh
 	go test -tags drills -count=1 -timeout 60m -v $(ARGS) ./test/drill
 
 # Every fuzz target in turn, for FUZZTIME each.
