@@ -57,22 +57,25 @@ func (t *txn) accept(batch *Batch) {
 	if batch.refusal = t.admit(batch); batch.refusal != nil {
 		return
 	}
+	front := t.overtakeFrom(batch)
 	t.storeNew(batch, func(sequence uint64, r *row, it *item) {
 		r.acceptedAt = t.now
 		if r.terms != nil && r.terms.dueAt <= t.now {
 			r.terms.dueAt = 0
 		}
-		t.schedule(sequence, r)
+		t.schedule(sequence, r, front)
 		if r.keyed() {
 			t.setKey(it.key, sequence)
 		}
 	})
 }
 
-// schedule makes a new row pending.
-func (t *txn) schedule(sequence uint64, r *row) {
+// schedule makes a new row pending. See overtakeFrom for front.
+func (t *txn) schedule(sequence uint64, r *row, front uint64) {
 	if t.enter(sequence, r, queued); r.stage == queued && r.dueAt() > t.now {
 		r.stage, r.at = scheduled, r.dueAt()
+	} else if r.stage == queued {
+		t.join(sequence, r, front)
 	}
 }
 

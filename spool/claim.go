@@ -22,6 +22,8 @@ type Claim struct {
 	Nacks    int
 	// Suspect and Apart are as an earlier Outcome set them.
 	Suspect, Apart bool
+	// Overtakes is set if it has passed a backlog, and should not wait behind it.
+	Overtakes bool
 
 	record address
 }
@@ -46,13 +48,17 @@ func newPace(perSecond int) *rate.Limiter {
 	return rate.NewLimiter(rate.Limit(perSecond), perSecond/20+1)
 }
 
+func (t *txn) mayClaim() bool {
+	return !t.pauses.everything && len(t.Spool.claims) < cap(t.Spool.claims)
+}
+
 // dispatch fills the relay's window. Each source is first offered an equal
 // share, so that none starves the others, and then whatever is left.
 func (t *txn) dispatch() {
-	room := t.window - t.outstanding
-	if room <= 0 || t.pauses.everything || len(t.Spool.claims) == cap(t.Spool.claims) {
+	if t.outstanding >= t.window || !t.mayClaim() {
 		return
 	}
+	room := t.window - t.outstanding + len(t.claims)
 	if t.pace != nil {
 		room = min(room, int(t.pace.TokensAt(t.now.time())))
 	}
@@ -71,7 +77,6 @@ func (t *txn) dispatch() {
 			break
 		}
 	}
-	t.outstanding += len(t.claims)
 	if len(t.claims) < room {
 		t.wakeAt(t.firstTime(scheduledIndex))
 	} else if t.pace != nil {
@@ -141,19 +146,24 @@ func (t *txn) claimRows(b *block, limit int, ready func(*row) bool) bool {
 			}
 			continue
 		}
-		r.stage, r.lane, r.at = claimed, lane{}, 0
-		t.claims = append(t.claims, Claim{
-			Ticket:      Ticket(b.sequence(slot)),
-			ID:          t.epochs.idOf(b.sequence(slot), r),
-			Deadline:    r.deadline().time(),
-			Destination: r.Destination,
-			Nacks:       r.nacks,
-			Suspect:     r.suspect,
-			Apart:       r.apart,
-			record:      addresses.of(slot),
-		})
+		t.claim(b.sequence(slot), r, addresses.of(slot))
 	}
 	return true
+}
+
+func (t *txn) claim(sequence uint64, r *row, record address) {
+	r.stage, r.lane, r.at = claimed, lane{}, 0
+	t.outstanding++
+	t.claims = append(t.claims, Claim{
+		Ticket:      Ticket(sequence),
+		ID:          t.epochs.idOf(sequence, r),
+		Destination: r.Destination,
+		Deadline:    r.deadline().time(),
+		Nacks:       r.nacks,
+		Suspect:     r.suspect,
+		Apart:       r.apart,
+		record:      record,
+	})
 }
 
 // releaseClaims puts back every claimed row, as one that may have been sent.

@@ -81,6 +81,7 @@ func (t *txn) settle(o *Outcome) {
 		switch {
 		case o.RetryAt.IsZero():
 			t.putBack(r)
+			t.line.note(sequence, laneOf(r.Destination))
 		case r.terms != nil && r.terms.noRetryFor != 0 && t.now < r.acceptedAt+r.terms.noRetryFor:
 			t.finish(sequence, r, failed, o.Reason)
 		default:

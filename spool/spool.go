@@ -115,7 +115,7 @@ func (w *writer) start() (err error) {
 	}
 	if err = guard(w.load); err == nil {
 		_, err = w.commit(func(t *txn) {
-			t.totals.closedCleanly = false
+			t.totals.closedCleanly, t.line = false, newLine(t.totals.nextSequence)
 			t.put(metaBucket, identityKey, w.options.Identity.encode())
 			t.beginEpoch(w.options.Identity.Replica)
 			t.releaseClaims()

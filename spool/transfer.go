@@ -150,7 +150,7 @@ func (t *txn) placeImported(sequence uint64, r *row, _ *item) {
 		}
 	}
 	if !r.stage.final() {
-		t.schedule(sequence, r)
+		t.schedule(sequence, r, 0)
 		return
 	}
 	if r.ordered() {

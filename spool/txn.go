@@ -16,6 +16,7 @@ type txn struct {
 	err     error
 
 	changed []*block
+	front   uint64 // of the main line, once asked for
 	wrote   bool
 	blob    openBlob
 	keyLog  []byte // changes to keys that are not in the log yet

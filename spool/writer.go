@@ -42,6 +42,7 @@ type writer struct {
 	draining bool
 	pace     *rate.Limiter // nil unless delivery is capped
 
+	line        line
 	lanes       laneSet
 	held        holds
 	window      int // from the relay's last report

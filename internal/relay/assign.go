@@ -2,6 +2,7 @@ package relay
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"spoolgate/broker"
@@ -33,6 +34,7 @@ const (
 func (r *Relay) enqueue(claims []spool.Claim) {
 	flights := make([]flight, len(claims))
 	var to *route
+	var first []*route
 	for i := range claims {
 		if destination := claims[i].Destination; to == nil || to.Destination != destination {
 			if to = r.routes[destination]; to == nil {
@@ -42,11 +44,16 @@ func (r *Relay) enqueue(claims []spool.Claim) {
 		}
 		flights[i] = flight{Claim: claims[i], route: to, claimedAt: r.now}
 		to.queue = append(to.queue, &flights[i])
-		if !to.listed {
-			to.listed = true
+		switch {
+		case to.listed:
+		case claims[i].Overtakes:
+			first = append(first, to)
+		default:
 			r.waiting = append(r.waiting, to)
 		}
+		to.listed = true
 	}
+	r.waiting = slices.Insert(r.waiting, 0, first...)
 }
 
 func (r *Relay) assign() {

@@ -1,0 +1,37 @@
+package spool
+
+import (
+	"strconv"
+	"testing"
+	"time"
+)
+
+func TestOnlyADestinationWithNothingQueuedOvertakes(t *testing.T) {
+	options := testOptions(t.TempDir())
+	lag := func(s *Spool) {
+		s.Report(Report{Window: 2})
+		receive(t, s, 2)
+		<-time.After(lagAfter + 2*time.Millisecond) // the lag is itself a time
+	}
+	s, err := Open(options)
+	must(t, err)
+	var backlog []*draftMessage
+	for i := range 1000 {
+		backlog = append(backlog, to(strconv.Itoa(i), nil))
+	}
+	accept(t, s, backlog...)
+	lag(s)
+
+	ids := accept(t, s, to("500", nil), to("other", []byte("first")), to("other", []byte("second")), to("999", nil))
+	claims := receive(t, s, 2)
+	if len(claims) != 2 || claims[0].ID != ids[1] || claims[1].ID != ids[2] || string(load(t, s, claims[1]).Body) != "second" {
+		t.Errorf("claimed %+v", claims)
+	}
+	closeAndCheck(t, s)
+
+	s = open(t, options)
+	lag(s)
+	if accept(t, s, to("500", nil)); len(s.Claims()) > 0 {
+		t.Error("after a restart, a message overtook its own destination")
+	}
+}
