@@ -17,6 +17,8 @@ import (
 	"spoolgate/internal/access"
 	"spoolgate/internal/cluster"
 	"spoolgate/internal/message"
+	"spoolgate/internal/subscription"
+	"spoolgate/internal/topology"
 	"spoolgate/spool"
 )
 
@@ -34,6 +36,10 @@ type Options struct {
 	Callers *atomic.Pointer[access.Callers]
 	// ReloadError says why the last reload failed, or is nil.
 	ReloadError func() error
+
+	// Conflicts lists the objects of the topology that cannot be declared.
+	Conflicts     func() []*topology.Conflict
+	Subscriptions subscription.Set
 
 	VHost   string
 	Version string

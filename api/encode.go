@@ -2,7 +2,6 @@ package api
 
 import (
 	"bytes"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -51,7 +50,7 @@ func presentEnvelope(m *message.Message) postable {
 		e.Properties.Timestamp = new(p.Timestamp.Unix())
 	}
 	if len(m.Headers) > 0 {
-		e.Headers = appendHeader(nil, m.Headers)
+		e.Headers = message.AppendJSON(nil, m.Headers)
 	}
 	if isText(m.Body) {
 		e.Body = new(string(m.Body))
@@ -65,40 +64,4 @@ func presentEnvelope(m *message.Message) postable {
 // could put an envelope over the limit of a request.
 func isText(body []byte) bool {
 	return utf8.Valid(body) && !bytes.ContainsFunc(body, func(r rune) bool { return r < ' ' && r != '\n' && r != '\r' && r != '\t' })
-}
-
-func appendQuoted(buf []byte, text string) []byte {
-	buf, _ = jsontext.AppendQuote(buf, text) // intake lets in only UTF-8
-	return buf
-}
-
-func appendHeader(buf []byte, value message.Value) []byte {
-	switch v := value.(type) {
-	case message.String:
-		return appendQuoted(buf, string(v))
-	case message.Int:
-		return strconv.AppendInt(buf, int64(v), 10)
-	case message.Float:
-		text := strconv.AppendFloat(nil, float64(v), 'g', -1, 64)
-		if !bytes.ContainsAny(text, ".e") {
-			text = append(text, ".0"...) // or it would be read back as an integer
-		}
-		return append(buf, text...)
-	case message.Bool:
-		return strconv.AppendBool(buf, bool(v))
-	case message.Array:
-		buf = append(buf, '[')
-		for _, item := range v {
-			buf = append(appendHeader(buf, item), ',')
-		}
-		return append(bytes.TrimSuffix(buf, []byte(",")), ']')
-	case message.Table:
-		buf = append(buf, '{')
-		for _, f := range v {
-			buf = append(appendHeader(append(appendQuoted(buf, f.Name), ':'), f.Value), ',')
-		}
-		return append(bytes.TrimSuffix(buf, []byte(",")), '}')
-	default:
-		return append(buf, "null"...)
-	}
 }

@@ -22,6 +22,8 @@ type overview struct {
 	Pending census `json:"pending"`
 	Dead    census `json:"dead"`
 	Jobs    []job  `json:"jobs"`
+
+	Subscriptions []subscriptionSummary `json:"subscriptions"`
 }
 
 type spoolOverview struct {
@@ -94,6 +96,7 @@ func (s *Server) getOverview(r request) error {
 		o.Jobs = append(o.Jobs, job{j.Action, moment(j.StartedAt), j.Total, j.Scanned, j.Matched})
 	}
 	o.Problems = diagnose(&o)
+	s.addBrokerSide(&o)
 	for _, err := range []error{s.ReloadError(), s.Cluster.Agreed(r.Request)} {
 		if err != nil {
 			o.Problems = append(o.Problems, err.Error())

@@ -65,6 +65,10 @@ func (s *Server) routes() []route {
 		{remove, "/v1/admin/drain", admins, byName, s.setDraining(false)},
 		{get, "/v1/admin/backup", admins, byNameSlowly, s.getBackup},
 
+		// Every replica sees the same dead-letter queue.
+		{get, "/v1/subscriptions/:name/dead-letters", admins, here, s.peek},
+		{post, "/v1/subscriptions/:name/redrive", admins, here, s.redrive},
+
 		{get, "/v1/replicas", callers, here, s.getReplicas},
 		{post, cluster.HelloPath, peers, here, s.sayHello},
 	}...)

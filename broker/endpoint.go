@@ -2,24 +2,24 @@ package broker
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-	"unicode"
 
 	"github.com/cenkalti/backoff/v5"
 	amqp "github.com/rabbitmq/amqp091-go"
 	"golang.org/x/time/rate"
 
+	"spoolgate/internal/human"
 	"spoolgate/internal/message"
 )
 
 // endpoint is one address and its open links.
 type endpoint struct {
-	pool    *Pool
-	address string // host and port
-	vetted  vetted
+	pool     *Pool
+	address  string // host and port
+	vetted   vetted
+	declared declared
 
 	mu      sync.Mutex
 	links   map[*Link]amqp.Blocking
@@ -70,7 +70,7 @@ func (e *endpoint) supply(ctx context.Context, count int) {
 func (e *endpoint) connect(ctx context.Context) (*Link, error) {
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.MaxInterval = 100*time.Millisecond, 1200*time.Millisecond
-	return backoff.Retry(ctx, func() (*Link, error) { return dial(ctx, e) },
+	return backoff.Retry(ctx, func() (*Link, error) { return e.dialDeclared(ctx) },
 		backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0),
 		backoff.WithNotify(func(err error, _ time.Duration) {
 			e.update(func() { e.failure = brokerReason(message.BrokerUnreachable, err) })
@@ -95,6 +95,7 @@ func (e *endpoint) closed(l *Link, cause *amqp.Error) {
 	})
 	if cause != nil {
 		e.vetted.forget() // the broker may come back set up differently
+		e.declared.current.Store(false)
 	}
 }
 
@@ -122,25 +123,13 @@ func (e *endpoint) update(change func()) {
 	e.status.Store(&status)
 	e.blocked.Store(status.State == message.Blocked)
 
-	if status.State != old.State || !sameTrouble(status.Reason, old.Reason) {
+	if status.State != old.State || !human.SameTrouble(status.Reason.Text, old.Reason.Text) {
 		e.log(&status)
 		select {
 		case e.pool.changed <- struct{}{}:
 		default:
 		}
 	}
-}
-
-// sameTrouble overlooks the digits in two errors, since the local port in them
-// differs at each attempt.
-func sameTrouble(a, b message.Reason) bool {
-	noDigits := func(r rune) rune {
-		if unicode.IsDigit(r) {
-			return -1
-		}
-		return r
-	}
-	return strings.Map(noDigits, a.Text) == strings.Map(noDigits, b.Text)
 }
 
 func (e *endpoint) log(status *message.Broker) {

@@ -33,13 +33,13 @@ type Link struct {
 	watcher sync.WaitGroup
 }
 
-func dial(ctx context.Context, e *endpoint) (*Link, error) {
+func dial(ctx context.Context, e *endpoint, name string) (*Link, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	l := &Link{endpoint: e, closed: make(chan struct{})}
 	handshakeEnded := func() bool { return true }
 	properties := amqp.NewConnectionProperties()
-	properties.SetClientConnectionName(e.pool.options.ClientName)
+	properties.SetClientConnectionName(name)
 
 	credentials := e.pool.credentials.Load()
 	own := slices.IndexFunc(credentials.Addresses, func(a Address) bool { return a.hostPort == e.address })

@@ -3,6 +3,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"log/slog"
@@ -13,6 +14,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 
 	"spoolgate/internal/message"
+	"spoolgate/internal/topology"
 )
 
 const (
@@ -26,8 +28,10 @@ const (
 type Options struct {
 	Heartbeat  time.Duration
 	ClientName string // shown in the broker's list of connections
-	Logger     *slog.Logger
-	Meter      metric.Meter
+	// Topology, unless nil, is declared whenever an address connects.
+	Topology *topology.Topology
+	Logger   *slog.Logger
+	Meter    metric.Meter
 }
 
 // Credentials are what a dial needs, and a reload may replace.
@@ -44,12 +48,17 @@ type Pool struct {
 	endpoints   []*endpoint
 	links       chan *Link
 	changed     chan struct{}
+
+	conflictsMu sync.Mutex // for changing conflicts
+	conflicts   atomic.Pointer[Conflicts]
 }
 
 // NewPool returns a pool that dials once it is run.
 func NewPool(credentials *Credentials, options Options) (*Pool, error) {
 	p := &Pool{options: options, links: make(chan *Link), changed: make(chan struct{}, 1)}
 	p.credentials.Store(credentials)
+	p.conflicts.Store(new(Conflicts))
+	p.options.Topology = cmp.Or(options.Topology, new(topology.Topology))
 	for _, host := range Hosts(credentials.Addresses) {
 		p.endpoints = append(p.endpoints, newEndpoint(p, host))
 	}
@@ -66,6 +75,7 @@ func (p *Pool) Run(ctx context.Context) {
 	var dialers sync.WaitGroup
 	for _, e := range p.endpoints {
 		dialers.Go(func() { e.supply(ctx, links) })
+		dialers.Go(func() { e.retryConflicts(ctx) })
 	}
 	dialers.Wait()
 }
@@ -73,7 +83,7 @@ func (p *Pool) Run(ctx context.Context) {
 // Links delivers new links. The receiver must close each.
 func (p *Pool) Links() <-chan *Link { return p.links }
 
-// Changed receives a value after a broker's state has changed.
+// Changed receives a value after a broker's state or the conflicts have changed.
 func (p *Pool) Changed() <-chan struct{} { return p.changed }
 
 // Statuses describes each address.

@@ -23,7 +23,9 @@ import (
 	"spoolgate/internal/cluster"
 	"spoolgate/internal/config"
 	"spoolgate/internal/relay"
+	"spoolgate/internal/subscription"
 	"spoolgate/internal/telemetry"
+	"spoolgate/internal/topology"
 	"spoolgate/spool"
 )
 
@@ -54,6 +56,8 @@ type gateway struct {
 	cluster   *cluster.Cluster
 	reloader  *reloader
 
+	subscriptions subscription.Set
+
 	closers []func() error
 }
 
@@ -75,6 +79,10 @@ func Run(ctx context.Context, options Options) (err error) {
 		if err := open(lasting); err != nil {
 			return err
 		}
+	}
+	// These stop with the listeners, and within the same share of the grace.
+	if err := g.startSubscriptions(ctx); err != nil {
+		return err
 	}
 	return g.serve(ctx)
 }
@@ -129,6 +137,7 @@ func (g *gateway) openSpool(context.Context) (err error) {
 	g.pool, err = broker.NewPool(g.setup.Broker, broker.Options{
 		Heartbeat:  g.setup.Config.AMQP.Heartbeat,
 		ClientName: "spoolgate " + g.setup.Config.Cluster.Name,
+		Topology:   g.setup.topology,
 		Logger:     g.logger,
 		Meter:      g.telemetry.Meter,
 	})
@@ -173,17 +182,19 @@ func (g *gateway) startCluster(ctx context.Context) error {
 func (g *gateway) serve(ctx context.Context) error {
 	servers, serving := errgroup.WithContext(ctx)
 	server, err := api.New(serving, api.Options{
-		Spool:       g.spool,
-		Brokers:     g.pool,
-		Cluster:     g.cluster,
-		Callers:     &g.reloader.callers,
-		ReloadError: g.reloader.lastError,
-		VHost:       g.setup.VHost(),
-		Version:     g.Version,
-		Metrics:     g.telemetry.Metrics,
-		Logger:      g.logger,
-		Meter:       g.telemetry.Meter,
-		Tracer:      g.telemetry.Tracer,
+		Spool:         g.spool,
+		Brokers:       g.pool,
+		Cluster:       g.cluster,
+		Callers:       &g.reloader.callers,
+		ReloadError:   g.reloader.lastError,
+		Conflicts:     func() []*topology.Conflict { return g.pool.Conflicts().List },
+		Subscriptions: g.subscriptions,
+		VHost:         g.setup.VHost(),
+		Version:       g.Version,
+		Metrics:       g.telemetry.Metrics,
+		Logger:        g.logger,
+		Meter:         g.telemetry.Meter,
+		Tracer:        g.telemetry.Tracer,
 	})
 	if err != nil {
 		return err

@@ -132,6 +132,8 @@ func checkReloadable(old, next *Setup) error {
 		return fmt.Errorf("a change to %v needs a restart", changed)
 	case old.VHost() != next.VHost() || !slices.Equal(broker.Hosts(old.Broker.Addresses), broker.Hosts(next.Broker.Addresses)):
 		return errors.New("a change to the brokers' hosts or vhost needs a restart")
+	case !reflect.DeepEqual(old.topology, next.topology) || !reflect.DeepEqual(old.Subscriptions, next.Subscriptions):
+		return errors.New("a change to the topology or the subscriptions needs a restart")
 	case (old.serverTLS == nil) != (next.serverTLS == nil):
 		return errors.New("turning HTTPS on or off needs a restart")
 	case next.callers.Keyless() && !old.callers.Keyless():

@@ -17,14 +17,18 @@ import (
 	"spoolgate/internal/cluster"
 	"spoolgate/internal/config"
 	"spoolgate/internal/human"
+	"spoolgate/internal/subscription"
+	"spoolgate/internal/topology"
 )
 
 // Setup is the settings, checked, with the files that they name read in.
 type Setup struct {
-	Config *config.Config
-	Broker *broker.Credentials
+	Config        *config.Config
+	Broker        *broker.Credentials
+	Subscriptions []subscription.Settings
 
 	files     map[string]string // path → contents, to tell when they change
+	topology  *topology.Topology
 	callers   *access.Callers
 	members   *cluster.Members
 	serverTLS *tls.Config // nil for plain HTTP
@@ -46,7 +50,10 @@ func load(source *config.Source, running *access.Callers) (s *Setup, err error) 
 		return nil, fmt.Errorf("listening on %s would let anyone who can reach it publish; "+
 			"add callers with keys from `gateway keygen`, or set auth.allow_anonymous if that is meant", s.Config.Listen)
 	}
-	if err := cmp.Or(s.loadBroker(), s.loadServerTLS(), s.loadMembers()); err != nil {
+	if err := cmp.Or(s.loadBroker(), s.loadServerTLS(), s.loadMembers(), s.loadSubscriptions()); err != nil {
+		return nil, err
+	}
+	if err := s.loadTopology(); err != nil {
 		return nil, err
 	}
 	return s, nil

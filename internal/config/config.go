@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"spoolgate/internal/topology"
 )
 
 // Config holds every setting.
@@ -23,6 +25,10 @@ type Config struct {
 	TLS     TLS
 	MaxRate int
 	Callers []Caller
+
+	Topology      topology.Topology
+	Definitions   string
+	Subscriptions []Subscription
 
 	AMQP struct {
 		URLs      []string
@@ -78,6 +84,7 @@ func (c *Config) Settings() []Setting {
 		{"amqp.cert_file", "", "client certificate for amqps", text(&c.AMQP.TLS.CertFile)},
 		{"amqp.key_file", "", "private key of amqp.cert_file", text(&c.AMQP.TLS.KeyFile)},
 		{"amqp.heartbeat", "10s", "AMQP heartbeat; a silent broker is given up after one and a half", duration(&c.AMQP.Heartbeat, time.Second)},
+		{"topology.definitions", "", "definitions file exported from RabbitMQ, whose exchanges, queues and bindings are declared", text(&c.Definitions)},
 		{"metrics.listen", "", "second address, which serves only /metrics and the probes, without a key", text(&c.MetricsListen)},
 		{"tls.cert_file", "", "certificate that turns HTTPS on, and is shown to peers", text(&c.TLS.CertFile)},
 		{"tls.key_file", "", "private key of tls.cert_file", text(&c.TLS.KeyFile)},
@@ -106,7 +113,13 @@ func (c *Config) Settings() []Setting {
 
 // sections returns where each part of the file that is not a scalar goes.
 func (c *Config) sections() map[string]section {
-	return map[string]section{"callers": sectionOf(&c.Callers)}
+	return map[string]section{
+		"callers":            sectionOf(&c.Callers),
+		"topology.exchanges": sectionOf(&c.Topology.Exchanges),
+		"topology.queues":    sectionOf(&c.Topology.Queues),
+		"topology.bindings":  sectionOf(&c.Topology.Bindings),
+		"subscriptions":      sectionOf(&c.Subscriptions),
+	}
 }
 
 // check covers what no single setting's reader can.

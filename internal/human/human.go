@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -48,4 +49,16 @@ func Nearest(typed string, known []string) string {
 // TrimBOM drops the byte-order mark that Windows tools put before UTF-8 text.
 func TrimBOM(text []byte) []byte {
 	return bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))
+}
+
+// SameTrouble reports whether a reader would take two errors for one. It
+// overlooks their digits, since the local port differs at each attempt.
+func SameTrouble(a, b string) bool {
+	noDigits := func(r rune) rune {
+		if unicode.IsDigit(r) {
+			return -1
+		}
+		return r
+	}
+	return strings.Map(noDigits, a) == strings.Map(noDigits, b)
 }

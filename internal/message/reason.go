@@ -8,6 +8,7 @@ const (
 	BrokerUnreachable  ReasonCode = "broker_unreachable"
 	BrokerBlocked      ReasonCode = "broker_blocked"
 	DestinationStalled ReasonCode = "destination_stalled"
+	TopologyConflict   ReasonCode = "topology_conflict"
 	Nacked             ReasonCode = "nacked"
 	Delayed            ReasonCode = "delayed"
 	OrderedBehind      ReasonCode = "ordered_behind"
@@ -42,7 +43,7 @@ func (r Reason) Hint() string {
 	if r.Code == BrokerUnreachable && r.AMQPCode == 403 {
 		return "The broker refused the login. Check the user and password in amqp.urls; guest may log in from localhost only."
 	}
-	if hint, ok := replyHints[r.AMQPCode]; ok {
+	if hint, ok := replyHints[r.AMQPCode]; ok && r.Code != TopologyConflict {
 		return hint
 	}
 	return codeHints[r.Code]
@@ -61,6 +62,7 @@ var codeHints = map[ReasonCode]string{
 	BrokerUnreachable:  "The message is safe in the spool and goes out once a broker answers. Check amqp.urls and that RabbitMQ is running.",
 	BrokerBlocked:      "RabbitMQ has raised a memory or disk alarm. The message is safe in the spool and goes out once the alarm clears.",
 	DestinationStalled: "The broker has not confirmed a message for this destination. Check that its queues have a majority of their nodes, and the network.",
+	TopologyConflict:   "The broker refuses an object of the topology. Change the config to match it, or change or delete it on the broker; the messages that depend on it then go out.",
 	Nacked:             "A queue refused the message. Check whether it is full (max-length with reject-publish) or its node is down.",
 	InvalidMessage:     "The broker cannot take this message. Check its headers and properties, and the broker's log.",
 	Delayed:            "The message goes out at deliver_at. It can be cancelled until then.",

@@ -42,13 +42,14 @@ type Relay struct {
 	running sync.WaitGroup // the workers
 
 	// The rest belongs to the dispatcher.
-	now      time.Time
-	stopping bool
-	posts    []*post
-	routes   map[message.Destination]*route
-	waiting  []*route // those with a queue, longest unserved first
-	served   []*route // scratch space for assign
-	stalls   stalls
+	now       time.Time
+	stopping  bool
+	posts     []*post
+	routes    map[message.Destination]*route
+	waiting   []*route // those with a queue, longest unserved first
+	served    []*route // scratch space for assign
+	stalls    stalls
+	conflicts *broker.Conflicts
 
 	report   spool.Report // being filled
 	reported int          // the window that the spool knows
@@ -58,12 +59,13 @@ type Relay struct {
 func New(s *spool.Spool, pool *broker.Pool, options Options) (*Relay, error) {
 	metrics, err := newMetrics(options.Meter)
 	return &Relay{
-		options: options,
-		spool:   s,
-		pool:    pool,
-		metrics: metrics,
-		news:    make(chan news, maxPosts),
-		routes:  map[message.Destination]*route{},
+		options:   options,
+		spool:     s,
+		pool:      pool,
+		conflicts: new(broker.Conflicts),
+		metrics:   metrics,
+		news:      make(chan news, maxPosts),
+		routes:    map[message.Destination]*route{},
 	}, err
 }
 
@@ -106,6 +108,7 @@ func (r *Relay) Run(ctx context.Context) {
 
 // step acts on whatever has changed, and tells the spool.
 func (r *Relay) step() {
+	r.holdConflicts()
 	for _, p := range r.posts {
 		if p.unconfirmed == 0 && (r.stopping || p.stalled) {
 			p.dismiss()

@@ -83,6 +83,7 @@ func (r *Relay) checkStalls() {
 			stranded += route.inFlight + len(route.queue)
 		}
 	}
+	r.addConflicts(held)
 	if !maps.Equal(held, r.stalls.held) {
 		r.report.Held = held
 	}

@@ -1,0 +1,113 @@
+package subscription
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+
+	"spoolgate/broker"
+)
+
+// maxMoves is how many copies share one wait for confirms.
+const maxMoves = 256
+
+// mover republishes on a connection of its own, which it opens when first
+// needed. An alarm blocks a connection that publishes, and on the consumer's it
+// would block the acknowledgements that could clear the alarm.
+type mover struct {
+	connect func(context.Context) (*broker.Connection, error)
+	logger  *slog.Logger
+	moves   chan move
+	failure atomic.Pointer[string] // of the last batch
+
+	connection *broker.Connection
+}
+
+type move struct {
+	copy   broker.Copy
+	result chan error
+}
+
+// move returns nil once the broker has the copy.
+func (m *mover) move(ctx context.Context, c broker.Copy) error {
+	result := make(chan error, 1)
+	select {
+	case m.moves <- move{c, result}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (m *mover) run(ctx context.Context) {
+	defer m.hangUp()
+	for {
+		select {
+		case first := <-m.moves:
+			m.serve(ctx, m.gather(first))
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (m *mover) gather(first move) []move {
+	batch := []move{first}
+	for len(batch) < maxMoves {
+		select {
+		case next := <-m.moves:
+			batch = append(batch, next)
+		default:
+			return batch
+		}
+	}
+	return batch
+}
+
+func (m *mover) serve(ctx context.Context, batch []move) {
+	copies := make([]broker.Copy, len(batch))
+	for i := range batch {
+		copies[i] = batch[i].copy
+	}
+	var failure *string
+	for i, err := range m.republish(ctx, copies) {
+		if batch[i].result <- err; err != nil && !errors.Is(err, broker.ErrNoRoom) {
+			failure = new(fmt.Sprintf("cannot put a message in queue %q: %v", copies[i].Queue, err))
+		}
+	}
+	if last := m.failure.Swap(failure); failure != nil && last == nil && ctx.Err() == nil {
+		m.logger.Error("republishing failed", "error", *failure, "hint", "The message stays in its queue, unacknowledged, until this works.")
+	}
+}
+
+func (m *mover) republish(ctx context.Context, copies []broker.Copy) []error {
+	if m.connection != nil && !m.connection.CanRepublish() {
+		m.hangUp()
+	}
+	if m.connection == nil {
+		var err error
+		if m.connection, err = m.connect(ctx); err != nil {
+			return slices.Repeat([]error{err}, len(copies))
+		}
+	}
+	errs := m.connection.Republish(ctx, copies)
+	if slices.Contains(errs, broker.ErrReturned) {
+		m.hangUp() // connecting declares the queues again
+	}
+	return errs
+}
+
+func (m *mover) hangUp() {
+	if m.connection != nil {
+		m.connection.Close()
+		m.connection = nil
+	}
+}
