@@ -1,10 +1,7 @@
 package main
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -26,8 +23,8 @@ running gateway and changes nothing. It exits with 1 if a finding is serious.`,
 		Args: cobra.NoArgs,
 	}
 	managementURL := cmd.Flags().String("management-url", "",
-		"`URL` of the management API, or GATEWAY_MANAGEMENT_URL (default: port 15672 of a broker, or 15671 for amqps, with its login)")
-	asJSON := cmd.Flags().Bool("json", false, "print the report as JSON")
+		"`URL` of the management API ($GATEWAY_MANAGEMENT_URL, or a broker's port 15672, or 15671 for amqps)")
+	p := newPrinter(cmd)
 	source := config.NewSource(cmd.Flags(), os.Getenv)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		setup, err := app.Load(source)
@@ -36,40 +33,44 @@ running gateway and changes nothing. It exits with 1 if a finding is serious.`,
 		}
 		report, err := doctor.Examine(cmd.Context(), doctor.Options{
 			Broker: setup.Broker, Subscriptions: setup.Subscriptions,
-			ManagementURL: cmp.Or(*managementURL, os.Getenv("GATEWAY_MANAGEMENT_URL")),
+			ManagementURL: orVariable(*managementURL, "GATEWAY_MANAGEMENT_URL"),
 		})
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			err = json.NewEncoder(cmd.OutOrStdout()).Encode(report)
+		if p.json {
+			printJSON(p, report)
 		} else {
-			printReport(cmd.OutOrStdout(), report)
+			printReport(p, report)
 		}
 		if serious := report.Count(doctor.Serious); serious > 0 {
-			return fmt.Errorf("serious findings: %d", serious)
+			return fmt.Errorf("made %s", counted(serious, "serious finding"))
 		}
-		return err
+		return p.err
 	}
 	return cmd
 }
 
-func printReport(out io.Writer, report *doctor.Report) {
+func printReport(p *printer, report *doctor.Report) {
 	for _, reach := range report.Addresses {
-		fmt.Fprint(out, reach.Address, ":")
+		line := reach.Address + ":"
 		for _, stage := range reach.Passed {
-			fmt.Fprintf(out, "  %s ok", stage)
+			line += fmt.Sprintf("  %s ok", stage)
 		}
 		if reach.Failed != "" {
-			fmt.Fprintf(out, "  %s FAILED", reach.Failed)
+			line += fmt.Sprintf("  %s FAILED", reach.Failed)
 		}
-		fmt.Fprintln(out)
+		p.linef("%s", line)
 	}
 	if report.Version != "" {
-		fmt.Fprintf(out, "RabbitMQ %s, vhost %q\n", report.Version, report.VHost)
+		p.linef("RabbitMQ %s, vhost %s", report.Version, report.VHost)
 	}
 	for _, f := range report.Findings {
-		fmt.Fprintf(out, "\n%s  %s  %s\n  %s\n  Fix: %s\n", f.Severity, f.Check, f.Object, f.Problem, f.Fix)
+		p.linef("")
+		p.linef("%s  %s  %s", f.Severity, f.Check, f.Object)
+		p.linef("  %s", f.Problem)
+		p.linef("  Fix: %s", f.Fix)
 	}
-	fmt.Fprintf(out, "\nserious: %d, warnings: %d\n", report.Count(doctor.Serious), report.Count(doctor.Warning))
+	p.linef("")
+	p.linef("%s, %s", counted(report.Count(doctor.Serious), "serious finding"), counted(report.Count(doctor.Warning), "warning"))
 }

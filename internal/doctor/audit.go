@@ -28,7 +28,9 @@ type subject struct {
 	object string
 }
 
-func (a *audit) about(kind, name string) subject { return subject{a.Report, fmt.Sprintf("%s %q", kind, name)} }
+func (a *audit) about(kind, name string) subject {
+	return subject{a.Report, fmt.Sprintf("%s %q", kind, name)}
+}
 
 func (s subject) note(severity Severity, check, problem, fix string) {
 	s.report.Findings = append(s.report.Findings, Finding{severity, check, s.object, problem, fix})

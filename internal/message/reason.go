@@ -27,7 +27,7 @@ var FailureCodes = []ReasonCode{ExchangeNotFound, AccessRefused, InvalidMessage,
 
 // ReasonCodes lists them all.
 var ReasonCodes = append([]ReasonCode{
-	BrokerUnreachable, BrokerBlocked, DestinationStalled, Delayed, OrderedBehind, Paused, NoRoute,
+	BrokerUnreachable, BrokerBlocked, DestinationStalled, TopologyConflict, Delayed, OrderedBehind, Paused, NoRoute,
 }, FailureCodes...)
 
 // Reason explains a status. The zero Reason means that there is none.

@@ -73,6 +73,6 @@ func (s *Subscription) report(err error) {
 	case err == nil:
 		s.logger.Info("subscription running")
 	default:
-		s.logger.Warn("subscription stopped", "state", next.state, "error", next.err)
+		s.logger.Warn("subscription interrupted", "state", next.state, "error", next.err)
 	}
 }

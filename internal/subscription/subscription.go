@@ -133,6 +133,8 @@ func (s *Subscription) consume(ctx, finishing context.Context) error {
 	n.end(n.receive())
 	if ctx.Err() == nil {
 		s.report(context.Cause(n.live))
+	} else {
+		s.logger.Info("subscription stopping", "in_flight", len(s.slots))
 	}
 	s.running.Go(func() {
 		n.handlers.Wait()
