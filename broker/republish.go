@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -66,42 +67,32 @@ func (c *Connection) Republish(ctx context.Context, copies []Copy) []error {
 			errs[i] = ErrNoRoom
 			continue
 		}
-		p := copies[i].publishing()
-		id, _ := p.Headers[message.IDHeader].(string)
-		deferred, err := ch.PublishWithDeferredConfirm("", copies[i].Queue, true, false, p)
-		confirms[i], errs[i] = Confirm{c.link, ch, id, deferred}, plain(err)
+		deferred, err := ch.PublishWithDeferredConfirm("", copies[i].Queue, true, false, copies[i].publishing())
+		confirms[i], errs[i] = Confirm{channel: ch, deferred: deferred}, plain(err)
 	}
 	burst.End()
+	for i, confirm := range confirms {
+		if errs[i] == nil {
+			<-confirm.Done()
+		}
+	}
 
-	anyReturned := false
+	// Copies can share an ID or have none, so a return may be for any of them.
+	anyReturned := len(ch.returns) > 0
 	for i, confirm := range confirms {
 		if errs[i] != nil {
 			continue
 		}
-		<-confirm.Done()
-		switch result := confirm.Result(); {
-		case result.Interruption != nil:
-			errs[i] = errors.New("the channel closed before the broker confirmed: " + result.Interruption.describe())
+		switch result, known := confirm.Result(); {
+		case !known:
+			errs[i] = errors.New(cmp.Or(ch.interruption().Reason.Text, "the connection ended before the broker confirmed"))
 		case result.State == message.Pending:
 			errs[i] = errors.New(result.Reason.Text)
-		case result.State == message.Returned:
-			anyReturned = true
-		}
-	}
-	// Copies can share an ID or have none, so a return may be for any of them.
-	for i := range errs {
-		if anyReturned && errs[i] == nil {
+		case anyReturned:
 			errs[i] = ErrReturned
 		}
 	}
 	return errs
-}
-
-func (why *Interruption) describe() string {
-	if why.Reason.Text == "" {
-		return "the connection was lost"
-	}
-	return why.Reason.Text
 }
 
 // CanRepublish reports whether the channel that Republish uses is still open.

@@ -38,14 +38,8 @@ func TestFacts(t *testing.T) {
 		v.queue(name, quorum(args))
 		v.put(name, texts("m")...)
 		v.awaitDepth(name, 0)
-		kept := map[bool]string{true: `"messages":1,`, false: `"messages":0,`}[name == "both"]
-		rig.Eventually(t, patience, func() error {
-			if state := string(v.manage(http.MethodGet, "queues/"+v.name+"/"+name+"?columns=messages,name", "")); !strings.Contains(state, kept) {
-				return fmt.Errorf("%s lacks %s", state, kept)
-			}
-			return nil
-		})
 	}
+	v.awaitHeld("both 1", "default 0", "strategy 0")
 
 	t.Log("RabbitMQ 4 drops a message that is requeued more than 20 times")
 	v.queue("worn", rig.Quorum())

@@ -81,12 +81,7 @@ func TestOnlyFinishedMessagesAreAcknowledged(t *testing.T) {
 	}
 	v.put("work", texts("last")...)
 	e.await(1, "last")
-	rig.Eventually(t, patience, func() error {
-		if state := string(v.manage(http.MethodGet, "queues/"+v.name+"/work?columns=messages", "")); state != `{"messages":2}` {
-			return fmt.Errorf("the queue has %s", state)
-		}
-		return nil
-	})
+	v.awaitHeld("work 2")
 
 	g.Kill()
 	left := v.take("work", 2)

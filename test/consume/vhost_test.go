@@ -120,6 +120,19 @@ func (v *vhost) awaitDepth(queue string, want int) {
 	})
 }
 
+// awaitHeld waits for queues to hold so many messages, ready or not, each given
+// as "queue count".
+func (v *vhost) awaitHeld(want ...string) {
+	v.t.Helper()
+	rig.Eventually(v.t, patience, func() error {
+		listing, err := node.Ctl(v.t.Context(), "list_queues", "--vhost", v.name, "name", "messages")
+		if listing = strings.ReplaceAll(listing, "\t", " "); err == nil && !containsAll(listing, want...) {
+			err = fmt.Errorf("the queues hold\n%swant %q", listing, want)
+		}
+		return err
+	})
+}
+
 // take empties a queue once it holds count messages.
 func (v *vhost) take(queue string, count int) []amqp.Delivery {
 	v.t.Helper()
