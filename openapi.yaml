@@ -611,6 +611,67 @@ paths:
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /v1/subscriptions/{name}/dead-letters:
+    get:
+      tags: [admin]
+      operationId: peek
+      summary: Peek at a subscription's dead-letter queue
+      description: The messages stay in the queue. It answers 409 during another peek or redrive, and 503 without a broker.
+      parameters:
+        - $ref: "#/components/parameters/Subscription"
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 20}}
+      responses:
+        "200":
+          description: The oldest dead letters. The list ends early once their bodies come to 8 MiB.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Peeked"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/subscriptions/{name}/redrive:
+    post:
+      tags: [admin]
+      operationId: redrive
+      summary: Move a subscription's dead letters back to its queue
+      description: Oldest first, with fresh attempts. It covers those that are there at the call, and goes on if the client leaves.
+      parameters:
+        - $ref: "#/components/parameters/Subscription"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                limit: {type: integer, minimum: 1}
+      responses:
+        "200":
+          description: The broker has confirmed each in the queue.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [moved]
+                additionalProperties: false
+                properties:
+                  moved: {$ref: "#/components/schemas/Count"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "408": {$ref: "#/components/responses/RequestTimeout"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedEncoding"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /v1/replicas:
     get:
       tags: [operate]
@@ -735,6 +796,7 @@ components:
       schema: {type: string}
     PausedExchange: {name: exchange, in: query, schema: {type: string}}
     PausedRoutingKey: {name: routing_key, in: query, description: Needs `exchange`., schema: {type: string}}
+    Subscription: {name: name, in: path, required: true, schema: {type: string}}
     Require:
       name: require
       in: query
@@ -939,6 +1001,7 @@ components:
             - broker_unreachable
             - broker_blocked
             - destination_stalled
+            - topology_conflict
             - nacked
             - delayed
             - ordered_behind
@@ -1025,7 +1088,7 @@ components:
       type: object
       required:
         [replica, version, vhost, started_at, problems,
-         spool, brokers, pauses, draining, safe_to_remove, pending, dead, jobs]
+         spool, brokers, pauses, draining, safe_to_remove, pending, dead, jobs, subscriptions]
       additionalProperties: false
       properties:
         replica: {type: string}
@@ -1041,6 +1104,52 @@ components:
         pending: {$ref: "#/components/schemas/Census"}
         dead: {$ref: "#/components/schemas/Census"}
         jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+        subscriptions: {type: array, items: {$ref: "#/components/schemas/Subscription"}}
+
+    Subscription:
+      type: object
+      description: The totals are this replica's, and count from `started_at`. A depth is null while the broker does not tell it.
+      required:
+        [name, queue, dead_letter_queue, endpoint, state, since, in_flight, ready, dead_letters,
+         handled_total, retried_total, dead_lettered_total, duplicates_total]
+      additionalProperties: false
+      properties:
+        name: {type: string}
+        queue: {type: string}
+        dead_letter_queue: {type: string}
+        endpoint: {type: string, description: The scheme and host of its URL.}
+        state:
+          type: string
+          enum: [starting, running, paused, down]
+          description: "`paused` if the endpoint cannot be reached, and `down` if the broker or a queue cannot."
+        since: {$ref: "#/components/schemas/Time"}
+        error: {type: string}
+        in_flight: {$ref: "#/components/schemas/Count"}
+        ready: {type: integer, nullable: true}
+        dead_letters: {type: integer, nullable: true}
+        handled_total: {$ref: "#/components/schemas/Count"}
+        retried_total: {$ref: "#/components/schemas/Count"}
+        dead_lettered_total: {$ref: "#/components/schemas/Count"}
+        duplicates_total: {$ref: "#/components/schemas/Count"}
+
+    Peeked:
+      type: object
+      required: [total, messages]
+      additionalProperties: false
+      properties:
+        total: {$ref: "#/components/schemas/Count"}
+        messages:
+          type: array
+          items:
+            type: object
+            required: [attempts, envelope]
+            additionalProperties: false
+            properties:
+              id: {type: string}
+              attempts: {$ref: "#/components/schemas/Count"}
+              error: {type: string, description: Why the last attempt failed.}
+              failed_at: {$ref: "#/components/schemas/Time"}
+              envelope: {$ref: "#/components/schemas/Envelope"}
 
     Spool:
       type: object

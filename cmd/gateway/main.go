@@ -62,9 +62,10 @@ func newRootCommand() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	section("Running a gateway", newServeCommand(), newConfigCommand(), newKeygenCommand(), newHealthCommand())
+	section("Running a gateway", newServeCommand(), newConfigCommand(), newKeygenCommand(), newHealthCommand(), newDoctorCommand())
 	section("Messages", newPublishCommand(), newStatusCommand(), newEnvelopeCommand(), newCancelCommand())
-	section("Operating", newOverviewCommand(), newDeadLettersCommand(), newPauseCommand(), newResumeCommand(), newDrainCommand(), newSpoolCommand())
+	section("Operating", newOverviewCommand(), newDeadLettersCommand(), newSubscriptionCommand(),
+		newPauseCommand(), newResumeCommand(), newDrainCommand(), newSpoolCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }

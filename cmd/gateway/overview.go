@@ -81,6 +81,9 @@ func summarise(o *client.Overview) (rows [][]string) {
 	for _, b := range o.Brokers {
 		add("Broker", fmt.Sprintf("%s, %s since %s", b.Address, b.State, timestamp(b.Since)))
 	}
+	for _, s := range o.Subscriptions {
+		add("Subscription", describeSubscription(s))
+	}
 	for _, pause := range o.Pauses {
 		add("Paused", describePause(pause))
 	}

@@ -236,3 +236,22 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations: {summary: "a blocks publishers after 1GiB more on disk."}
+
+  - name: the broker's side is stuck
+    interval: 1m
+    input_series:
+      - {series: 'gateway_topology_conflicts{instance="a"}', values: 1x10}
+      - {series: 'gateway_topology_conflicts{instance="b"}', values: 0x10}
+      - {series: 'gateway_subscription_state{instance="a", subscription="billing", state="running"}', values: 0x10}
+      - {series: 'gateway_subscription_state{instance="a", subscription="mail", state="running"}', values: 1x10}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: SpoolgateTopologyConflict
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: "a cannot declare its topology, and holds the messages that depend on it."}
+      - eval_time: 5m
+        alertname: SpoolgateSubscriptionStopped
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, subscription: billing}
+            exp_annotations: {summary: "Subscription billing takes no messages on a."}

@@ -26,6 +26,8 @@ type Overview struct {
 	Dead    Census `json:"dead"`
 	Jobs    []Job  `json:"jobs"`
 
+	Subscriptions []Subscription `json:"subscriptions"`
+
 	// Raw is the whole answer, of which the fields above are a part.
 	Raw jsontext.Value `json:"-"`
 }

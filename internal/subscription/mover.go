@@ -1,18 +1,24 @@
 package subscription
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"spoolgate/broker"
 )
 
-// maxMoves is how many copies share one wait for confirms.
-const maxMoves = 256
+const (
+	// maxMoves is how many copies share one wait for confirms.
+	maxMoves = 256
+	// slowAfter is when that wait is worth an operator's attention.
+	slowAfter = 3 * time.Second
+)
 
 // mover republishes on a connection of its own, which it opens when first
 // needed. An alarm blocks a connection that publishes, and on the consumer's it
@@ -21,7 +27,9 @@ type mover struct {
 	connect func(context.Context) (*broker.Connection, error)
 	logger  *slog.Logger
 	moves   chan move
-	failure atomic.Pointer[string] // of the last batch
+
+	failure   atomic.Pointer[string]    // of the last batch
+	busySince atomic.Pointer[time.Time] // nil between batches
 
 	connection *broker.Connection
 }
@@ -45,6 +53,14 @@ func (m *mover) move(ctx context.Context, c broker.Copy) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// trouble says why failed messages are not moving, or is empty.
+func (m *mover) trouble() string {
+	if since := m.busySince.Load(); since != nil && time.Since(*since) > slowAfter {
+		return "cannot move failed messages: the broker does not confirm them, as in a memory or disk alarm"
+	}
+	return *cmp.Or(m.failure.Load(), new(""))
 }
 
 func (m *mover) run(ctx context.Context) {
@@ -73,6 +89,8 @@ func (m *mover) gather(first move) []move {
 }
 
 func (m *mover) serve(ctx context.Context, batch []move) {
+	m.busySince.Store(new(time.Now()))
+	defer m.busySince.Store(nil)
 	copies := make([]broker.Copy, len(batch))
 	for i := range batch {
 		copies[i] = batch[i].copy

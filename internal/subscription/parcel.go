@@ -1,6 +1,7 @@
 package subscription
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -58,7 +59,7 @@ func unpack(d *broker.Delivery, queue string) *Parcel {
 	hasHistory := d.Exchange == "" && d.Headers.Get(queueNote) == message.String(queue)
 	if hasHistory {
 		attempts, _ := d.Headers.Get(attemptsNote).(message.Int)
-		p.Attempts, p.Error = max(int(attempts), 0), textOf(d.Headers.Get(errorNote))
+		p.Attempts, p.Error = int(min(max(attempts, 0), math.MaxInt16)), textOf(d.Headers.Get(errorNote))
 		p.Exchange, p.RoutingKey = textOf(d.Headers.Get(exchangeNote)), textOf(d.Headers.Get(routingKeyNote))
 		p.FailedAt, _ = time.Parse(time.RFC3339, textOf(d.Headers.Get(failedAtNote))) // absent unless it failed
 	}

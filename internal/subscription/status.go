@@ -1,6 +1,7 @@
 package subscription
 
 import (
+	"cmp"
 	"time"
 
 	"spoolgate/internal/human"
@@ -42,17 +43,13 @@ type Status struct {
 // Status describes the subscription.
 func (s *Subscription) Status() Status {
 	c, counts := s.condition.Load(), &s.meters.counts
-	status := Status{
+	return Status{
 		Name: s.settings.Name, Queue: s.settings.Queue, DeadLetterQueue: s.settings.deadLetterQueue(),
-		Endpoint: s.endpoint.origin(), State: c.state, Since: c.since, Error: c.err,
+		Endpoint: s.endpoint.origin(), State: c.state, Since: c.since, Error: cmp.Or(c.err, s.mover.trouble()),
 		InFlight: len(s.slots), Ready: s.ready.Load(), DeadLetters: s.dead.Load(),
 		Handled: counts[handled].Load(), Retried: counts[retried].Load(),
 		DeadLettered: counts[deadLettered].Load(), Duplicates: counts[duplicate].Load(),
 	}
-	if failure := s.mover.failure.Load(); failure != nil && c.err == "" {
-		status.Error = *failure
-	}
-	return status
 }
 
 // report notes why the subscription has stopped, or with nil that it runs.

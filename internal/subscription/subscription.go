@@ -118,6 +118,7 @@ func (s *Subscription) consume(ctx, finishing context.Context) error {
 		connection.Close()
 		return err
 	}
+	s.mover.failure.Store(nil) // the messages that it was about have gone back
 	s.report(nil)
 
 	n := &session{Subscription: s, consumer: consumer, requests: finishing}

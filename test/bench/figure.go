@@ -43,11 +43,12 @@ const (
 	replayHarm    figure = "live p99 in replay ÷ usual"
 	usualAckP99   figure = "live p99 ms to acked, usually"
 	replayAckP99  figure = "live p99 ms to acked in replay"
+	idleShare     figure = "% of the concurrency unused"
 )
 
 var particulars = []figure{
 	lateP99, lateMost, waitingCPU, forwarderCPU, spoolFill, overviewTime, firstPageTime, recoveryTime, backupTime, backupSize,
-	usualP99, backupP99, replayP99, backupHarm, replayHarm, usualAckP99, replayAckP99,
+	usualP99, backupP99, replayP99, backupHarm, replayHarm, usualAckP99, replayAckP99, idleShare,
 }
 
 // figures is the order of the report's columns.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 const (
@@ -19,6 +20,7 @@ const (
 	callers    = "callers"
 	operators  = "operators"
 	deployment = "deployment"
+	consumers  = "consumers"
 )
 
 // A scenario is one row of the report: a way to measure, and the work to do it with.
@@ -58,6 +60,8 @@ var references = []scenario{
 	{name: "direct-1m", measure: (*trial).direct, form: raw, size: mib},
 	{name: "direct-classic", measure: (*trial).direct, form: raw, classic: true},
 	{name: "amqp-classic", measure: (*trial).amqp, classic: true},
+	{name: "consume", measure: pushing{}.bare},
+	{name: "consume-5ms", measure: pushing{5 * time.Millisecond}.bare},
 	{name: "peer", measure: (*trial).peer, form: raw, beside: "direct"},
 	{name: "peer-batch", measure: (*trial).peer, form: lines, beside: "amqp"},
 }
@@ -115,6 +119,9 @@ var gatewayScenarios = []scenario{
 	{group: deployment, name: "tls", measure: guards{tls: true}.deliver, form: raw, beside: "key-none"},
 	{group: deployment, name: "hop-none", measure: (*trial).toOwner, form: envelope, members: freshKey, once: true},
 	{group: deployment, name: "hop", measure: (*trial).throughPeer, form: envelope, members: freshKey, beside: "hop-none", once: true},
+
+	{group: consumers, name: "push", measure: pushing{}.subscription, beside: "consume"},
+	{group: consumers, name: "push-5ms", measure: pushing{5 * time.Millisecond}.subscription, beside: "consume-5ms"},
 
 	{name: "untuned", measure: (*trial).untuned, form: smallArray, connections: 64, once: true},
 }

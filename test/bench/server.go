@@ -36,6 +36,8 @@ func serve(ctx context.Context, name string) error {
 			}
 			return listen(publisher{ch, os.Getenv(envQueue)})
 		})
+	case "consume":
+		return rig.Broker{URL: os.Getenv(envBroker)}.WithChannel(ctx, func(ch *amqp.Channel) error { return consumeBare(ctx, ch) })
 	default:
 		return fmt.Errorf("there is no reference server %q", name)
 	}

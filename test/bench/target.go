@@ -62,6 +62,9 @@ var targets = []target{
 	atMost("night", backupHarm, 3),
 
 	atLeast("key-check", delivered, 0.97, "key-none"),
+
+	atLeast("push", delivered, 1, "consume"),
+	atMost("push-5ms", idleShare, 10),
 }
 
 func atLeast(scenario string, f figure, factor float64, reference string) target {

@@ -3,6 +3,7 @@ package consume
 import (
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"strconv"
 	"strings"
@@ -103,9 +104,13 @@ func TestCopiesAvoidTheBrokersTraps(t *testing.T) {
 	}
 	v.awaitDepth("bystander", 0)
 
+	t.Log("an absurd count of attempts is only a large one")
+	v.put("work", amqp.Publishing{Headers: amqp.Table{"x-gateway-queue": "work", "x-gateway-attempts": int64(math.MaxInt64)}})
+	v.take("work.dlq", 1)
+
 	t.Log("headers that fill a frame leave no room for a history")
 	v.put("work", amqp.Publishing{Headers: amqp.Table{"filler": strings.Repeat("x", 130_950)}})
-	g.awaitOutcome("dead_lettered", 2)
+	g.awaitOutcome("dead_lettered", 3)
 	equal(t, "the dead letter's headers", len(fmt.Sprint(v.take("work.dlq", 1)[0].Headers["filler"])), 130_950)
 }
 
@@ -178,7 +183,6 @@ func TestPeekAndRedrive(t *testing.T) {
 
 	// More often than RabbitMQ 4 lets a message be requeued by default.
 	for range 22 {
-		v.awaitDepth("work.dlq", 5)
 		got := call[peeked](g, http.StatusOK, http.MethodGet, peek+"?limit=2", "")
 		if len(got.Messages) != 2 || got.Total != 5 || got.Messages[1].Envelope.Body != "0001" {
 			t.Fatalf("the peek shows %+v", got)
@@ -198,7 +202,16 @@ func TestPeekAndRedrive(t *testing.T) {
 	g.awaitOutcome("dead_lettered", 10)
 	v.awaitDepth("work.dlq", 5)
 	repaired.Store(true)
-	equal(t, "the number moved with a limit", call[answer](g, http.StatusOK, http.MethodPost, redrive, `{"limit":2}`).Moved, 2)
+	for _, c := range []struct{ args, want string }{
+		{"overview", "work, from work to http://" + e.address + ", running"},
+		{"subscription peek work", "HTTP 404: cannot POST"},
+		{"subscription peek work --json", `"body":"0004"`},
+		{"subscription redrive work --limit 2", "moved 2 dead letters"},
+	} {
+		if output, exitCode := command(t, append(strings.Fields(c.args), "--url", g.URL)...); exitCode != 0 || !strings.Contains(output, c.want) {
+			t.Errorf("gateway %s exits with %d, and lacks %q:\n%s", c.args, exitCode, c.want, output)
+		}
+	}
 	v.awaitDepth("work.dlq", 3)
 	equal(t, "the number moved", call[answer](g, http.StatusOK, http.MethodPost, redrive, "").Moved, 3)
 	g.awaitOutcome("handled", 5)
@@ -234,6 +247,7 @@ func TestAlarmDoesNotBlockAcknowledgements(t *testing.T) {
 	awaitFindings(v, `serious memory_alarm node`)
 	close(released)
 	g.awaitOutcome("handled", 50)
+	g.awaitProblem("subscription work", "does not confirm")
 	g.awaitOutcome("dead_lettered", 0)
 	relieve()
 	g.awaitOutcome("dead_lettered", 1)

@@ -157,9 +157,7 @@ type gateway struct {
 func (v *vhost) prepare(config string) gateway {
 	v.t.Helper()
 	options := rig.Options{Binary: binary, AMQPURLs: []string{v.URL}, Args: []string{"--config", writeFile(v.t, config)}}
-	g := gateway{rig.NewStopped(v.t, options), v.t}
-	g.Client = g.Unchecked() // TEMPORARY
-	return g
+	return gateway{rig.NewStopped(v.t, options), v.t}
 }
 
 func (v *vhost) start(config string) gateway {

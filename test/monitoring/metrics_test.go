@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -32,7 +35,11 @@ func TestEveryMetricThatIsNamedExists(t *testing.T) {
 	t.Parallel()
 	node, exporter := startExportingBroker(t)
 	rig.Must(t, rig.Broker{URL: node.URL()}.DeclareQueue(t.Context(), "orders", nil))
-	gateway := rig.New(t, rig.Options{Binary: binary, AMQPURLs: []string{node.URL()}})
+	endpoint := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(endpoint.Close)
+	config := filepath.Join(t.TempDir(), "gateway.yaml")
+	rig.Must(t, os.WriteFile(config, fmt.Appendf(nil, "subscriptions: [{name: billing, queue: orders, url: %q}]", endpoint.URL), 0o600))
+	gateway := rig.New(t, rig.Options{Binary: binary, AMQPURLs: []string{node.URL()}, Args: []string{"--config", config}})
 	// A histogram appears with its first value.
 	_, err := gateway.Post(t.Context(), "/v1/publish?routing_key=orders&wait=30s", nil)
 	rig.Must(t, err)

@@ -29,6 +29,8 @@ var (
 	forOwner   = answers{401, 401, 404, 200, 200}
 	forAdmins  = answers{401, 401, 403, 403, 200}
 	forPeers   = answers{403, 403, 403, 403, 403}
+
+	forAdminsButAbsent = answers{401, 401, 403, 403, 404}
 )
 
 type routeCase struct {
@@ -71,6 +73,8 @@ var routeCases = []routeCase{
 	{route: "POST /v1/admin/resume", want: forAdmins},
 	{route: "POST /v1/admin/drain", want: forAdmins},
 	{route: "DELETE /v1/admin/drain", want: forAdmins},
+	{route: "GET /v1/subscriptions/{name}/dead-letters", want: forAdminsButAbsent},
+	{route: "POST /v1/subscriptions/{name}/redrive", want: forAdminsButAbsent},
 
 	{route: "POST /v1/cluster/hello", want: forPeers},
 }

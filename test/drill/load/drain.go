@@ -33,8 +33,7 @@ func (c *Client) Drain(ctx context.Context, broker rig.Broker, queue string) err
 			if delivery.MessageId == marker {
 				return delivery.Ack(true)
 			}
-			c.History.Deliver(serialOf(delivery.Body),
-				history.Delivery{ID: rig.GatewayID(delivery), Queue: queue, Body: history.DigestOf(delivery.Body)})
+			c.Arrive(queue, rig.GatewayID(delivery), delivery.Body)
 			if delivery.DeliveryTag%ackEvery == 0 {
 				if err := delivery.Ack(true); err != nil {
 					return err
@@ -43,6 +42,11 @@ func (c *Client) Drain(ctx context.Context, broker rig.Broker, queue string) err
 		}
 		return fmt.Errorf("the channel closed before the end of %s", queue)
 	})
+}
+
+// Arrive enters one copy of a message in the history.
+func (c *Client) Arrive(queue, id string, body []byte) {
+	c.History.Deliver(serialOf(body), history.Delivery{ID: id, Queue: queue, Body: history.DigestOf(body)})
 }
 
 func sendMarker(ctx context.Context, channel *amqp.Channel, queue, marker string) error {

@@ -95,6 +95,20 @@ spec:
           annotations:
             summary: "{{ $value | humanize }} dead letters on {{ $labels.instance }} wait for a replay or a discard."
 
+        - alert: SpoolgateTopologyConflict
+          expr: gateway_topology_conflicts > 0
+          for: 2m
+          labels: {severity: critical}
+          annotations:
+            summary: "{{ $labels.instance }} cannot declare its topology, and holds the messages that depend on it."
+
+        - alert: SpoolgateSubscriptionStopped
+          expr: max without (state) (gateway_subscription_state{state="running"}) == 0
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: "Subscription {{ $labels.subscription }} takes no messages on {{ $labels.instance }}."
+
         - alert: SpoolgateReloadFailed
           expr: gateway_reload_failed == 1
           for: 5m
