@@ -38,7 +38,7 @@ type Options struct {
 	ReloadError func() error
 
 	// Conflicts lists the objects of the topology that cannot be declared.
-	Conflicts     func() []*topology.Conflict
+	Conflicts     func() []*topology.ConflictError
 	Subscriptions subscription.Set
 
 	VHost   string

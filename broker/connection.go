@@ -22,6 +22,7 @@ var errNoReply = fmt.Errorf("the broker did not answer within %v", callTimeout)
 type Connection struct {
 	link *Link
 	side *channel // for requests, any of which may close it
+	cut  bool     // the library may not have noticed yet
 }
 
 // Connect dials one address after another, those that are up first, until one
@@ -57,7 +58,7 @@ func (e *endpoint) open(ctx context.Context, purpose string) (*Connection, error
 }
 
 // Lost reports whether the connection has ended.
-func (c *Connection) Lost() bool { return c.link.conn.IsClosed() }
+func (c *Connection) Lost() bool { return c.cut || c.link.conn.IsClosed() }
 
 // Close ends the connection. Whatever it has not acknowledged is requeued.
 func (c *Connection) Close() { c.link.Close() }

@@ -29,13 +29,13 @@ const redeclareInterval = 3 * time.Second
 type declared struct {
 	mu        sync.Mutex // held while declaring
 	current   atomic.Bool
-	conflicts []*topology.Conflict // guarded by Pool.conflictsMu
+	conflicts []*topology.ConflictError // guarded by Pool.conflictsMu
 }
 
 // Conflicts is the objects that cannot be declared, and what must wait for
 // them. It is never changed, only replaced.
 type Conflicts struct {
-	List  []*topology.Conflict
+	List  []*topology.ConflictError
 	Holds topology.Holds
 }
 
@@ -88,7 +88,7 @@ func (e *endpoint) retryConflicts(ctx context.Context) {
 	}
 }
 
-func (e *endpoint) declare(ctx context.Context) (conflicts []*topology.Conflict, err error) {
+func (e *endpoint) declare(ctx context.Context) (conflicts []*topology.ConflictError, err error) {
 	var c *Connection
 	hangUp := func() {
 		if c != nil {
@@ -98,7 +98,7 @@ func (e *endpoint) declare(ctx context.Context) (conflicts []*topology.Conflict,
 	}
 	defer hangUp()
 	for _, object := range e.pool.options.Topology.Objects() {
-		if b, ok := object.(topology.Binding); ok && slices.ContainsFunc(conflicts, func(c *topology.Conflict) bool { return b.Joins(c.Object) }) {
+		if b, ok := object.(topology.Binding); ok && slices.ContainsFunc(conflicts, func(c *topology.ConflictError) bool { return b.Joins(c.Object) }) {
 			continue
 		}
 		if c == nil {
@@ -107,7 +107,7 @@ func (e *endpoint) declare(ctx context.Context) (conflicts []*topology.Conflict,
 			}
 		}
 		err := c.Declare(ctx, object)
-		if conflict, ok := errors.AsType[*topology.Conflict](err); ok {
+		if conflict, ok := errors.AsType[*topology.ConflictError](err); ok {
 			conflicts = append(conflicts, conflict)
 		} else if err != nil {
 			return nil, err
@@ -119,17 +119,17 @@ func (e *endpoint) declare(ctx context.Context) (conflicts []*topology.Conflict,
 	return conflicts, nil
 }
 
-func (e *endpoint) setConflicts(conflicts []*topology.Conflict) {
+func (e *endpoint) setConflicts(conflicts []*topology.ConflictError) {
 	p := e.pool
 	p.conflictsMu.Lock()
 	defer p.conflictsMu.Unlock()
 	e.declared.conflicts = conflicts
 
-	among := func(list []*topology.Conflict, c *topology.Conflict) bool {
-		return slices.ContainsFunc(list, func(other *topology.Conflict) bool { return other.Error() == c.Error() })
+	among := func(list []*topology.ConflictError, c *topology.ConflictError) bool {
+		return slices.ContainsFunc(list, func(other *topology.ConflictError) bool { return other.Error() == c.Error() })
 	}
 	old, news := p.Conflicts().List, false
-	var all []*topology.Conflict
+	var all []*topology.ConflictError
 	for _, address := range p.endpoints {
 		for _, c := range address.declared.conflicts {
 			if among(all, c) {
@@ -155,7 +155,7 @@ func (e *endpoint) setConflicts(conflicts []*topology.Conflict) {
 }
 
 // Declare creates an object, unless it exists. If the fault lies with the
-// object and not with the connection, the error is a [*topology.Conflict].
+// object and not with the connection, the error is a [*topology.ConflictError].
 func (c *Connection) Declare(ctx context.Context, object topology.Object) error {
 	arguments := func(a topology.Arguments) amqp.Table { return fillTable(amqp.Table{}, a.Table()) }
 	err := c.call(ctx, func(ch *channel) (err error) {
@@ -181,7 +181,7 @@ func (c *Connection) Declare(ctx context.Context, object topology.Object) error 
 	reason := brokerReason(message.TopologyConflict, err)
 	if !refused || !refusal.Recover {
 		c.link.Abort()
-		<-c.link.conn.NotifyClose(make(chan *amqp.Error, 1)) // so that Lost says so
+		c.cut = true
 	}
-	return &topology.Conflict{Object: object, AMQPCode: reason.AMQPCode, Text: reason.Text}
+	return &topology.ConflictError{Object: object, AMQPCode: reason.AMQPCode, Text: reason.Text}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -53,14 +54,14 @@ running gateway and changes nothing. It exits with 1 if a finding is serious.`,
 
 func printReport(p *printer, report *doctor.Report) {
 	for _, reach := range report.Addresses {
-		line := reach.Address + ":"
+		words := []string{reach.Address + ":"}
 		for _, stage := range reach.Passed {
-			line += fmt.Sprintf("  %s ok", stage)
+			words = append(words, string(stage)+" ok")
 		}
 		if reach.Failed != "" {
-			line += fmt.Sprintf("  %s FAILED", reach.Failed)
+			words = append(words, string(reach.Failed)+" FAILED")
 		}
-		p.linef("%s", line)
+		p.linef("%s", strings.Join(words, "  "))
 	}
 	if report.Version != "" {
 		p.linef("RabbitMQ %s, vhost %s", report.Version, report.VHost)

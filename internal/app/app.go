@@ -187,7 +187,7 @@ func (g *gateway) serve(ctx context.Context) error {
 		Cluster:       g.cluster,
 		Callers:       &g.reloader.callers,
 		ReloadError:   g.reloader.lastError,
-		Conflicts:     func() []*topology.Conflict { return g.pool.Conflicts().List },
+		Conflicts:     func() []*topology.ConflictError { return g.pool.Conflicts().List },
 		Subscriptions: g.subscriptions,
 		VHost:         g.setup.VHost(),
 		Version:       g.Version,

@@ -8,18 +8,18 @@ import (
 	"spoolgate/internal/message"
 )
 
-// Conflict is the broker's refusal to declare an object.
-type Conflict struct {
+// ConflictError is the broker's refusal to declare an object.
+type ConflictError struct {
 	Object Object
 	// AMQPCode and Text are the broker's. Those of a 406 name the argument that differs.
 	AMQPCode int
 	Text     string
 }
 
-func (c *Conflict) Error() string { return fmt.Sprintf("%s cannot be declared: %s", c.Object, c.Text) }
+func (c *ConflictError) Error() string { return fmt.Sprintf("%s cannot be declared: %s", c.Object, c.Text) }
 
 // Reason is for the messages that wait on the conflict.
-func (c *Conflict) Reason() message.Reason {
+func (c *ConflictError) Reason() message.Reason {
 	return message.Reason{Code: message.TopologyConflict, AMQPCode: c.AMQPCode, Text: c.Error()}
 }
 
@@ -60,7 +60,7 @@ func (b Binding) to() node   { return node{b.DestinationType, b.Destination} }
 
 // Holds returns every scope from which a message could reach an object in
 // conflict: through bindings, alternate exchanges or dead-lettering.
-func (t *Topology) Holds(conflicts []*Conflict) Holds {
+func (t *Topology) Holds(conflicts []*ConflictError) Holds {
 	holds := Holds{}
 	for _, c := range conflicts {
 		w := upstreamWalk{t, c.Reason(), holds, map[node]bool{}}

@@ -85,7 +85,7 @@ bindings:
 		{topology.Bindings[0], "topic/a.b"},
 	} {
 		var held []string
-		for scope := range topology.Holds([]*Conflict{{Object: c.object}}) {
+		for scope := range topology.Holds([]*ConflictError{{Object: c.object}}) {
 			if scope.WholeExchange {
 				held = append(held, scope.Exchange)
 			} else {
@@ -136,7 +136,7 @@ func FuzzDefinitions(f *testing.F) {
 			}
 		}
 		for _, o := range topology.Objects() {
-			if len(topology.Holds([]*Conflict{{Object: o}})) == 0 {
+			if len(topology.Holds([]*ConflictError{{Object: o}})) == 0 {
 				t.Errorf("a conflict over %s holds nothing", o)
 			}
 		}

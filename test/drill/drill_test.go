@@ -182,7 +182,7 @@ func (d *drill) finish() {
 			d.t.Errorf("%d publishes were answered with %q", count, code)
 		}
 	}
-	d.accepted, d.duplicates, d.flagged = verdict.Accepted, verdict.Duplicates, verdict.Flagged
+	d.accepted, d.duplicates, d.flagged = verdict.Accepted, d.duplicates+verdict.Duplicates, verdict.Flagged
 	d.lost = verdict.Findings[history.Lost].Count
 	figures.add(d.figure)
 }

@@ -51,11 +51,11 @@ func TestSubscription(t *testing.T) {
 				d.start()
 				d.traffic(s.source)
 				d.endure(queueAge)
-				for range f.rounds {
+				for round := range f.rounds {
 					s.awaitMore(d.rate / 2)
 					var repair func()
 					d.strikeMidFlight(s.source(1), func() { repair = f.strike(d, s) })
-					d.faults++
+					d.faults = round + 1
 					repair()
 				}
 				s.awaitMore(d.rate)
@@ -176,6 +176,6 @@ func (s *service) finish() {
 	if poisoned == 0 {
 		s.t.Error("no poison was dead-lettered")
 	}
-	s.t.Logf("%d messages ended, %d in the dead-letter queue, with %d repeats", s.count(), poisoned, s.repeats)
+	s.duplicates = s.repeats
 	s.drill.finish()
 }

@@ -30,7 +30,7 @@ func TestASubscriptionsDeadLettersArePeekedAtAndRedriven(t *testing.T) {
 	settle(t, g, 3, envelope{RoutingKey: queue, Body: "an order", Headers: []byte(`{"order":590518626939830271}`)})
 	page := open(t, g)
 	page.sees("#subscriptions", "billing", "running", endpoint.URL)
-	page.sees("#problems", "subscription billing has 3 dead letters")
+	page.sees("#problems", "billing has 3 dead letters")
 
 	page.click("subscriptions", "Peek")
 	page.sees("#peek", "The oldest 3 of 3.", "HTTP 422: <b>no such customer</b>")
