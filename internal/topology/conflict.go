@@ -16,7 +16,9 @@ type ConflictError struct {
 	Text     string
 }
 
-func (c *ConflictError) Error() string { return fmt.Sprintf("%s cannot be declared: %s", c.Object, c.Text) }
+func (c *ConflictError) Error() string {
+	return fmt.Sprintf("%s cannot be declared: %s", c.Object, c.Text)
+}
 
 // Reason is for the messages that wait on the conflict.
 func (c *ConflictError) Reason() message.Reason {
