@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"golang.org/x/sync/semaphore"
 
 	"spoolgate/internal/message"
 	"spoolgate/internal/topology"
@@ -27,7 +27,7 @@ const redeclareInterval = 3 * time.Second
 
 // declared is what one address made of the topology.
 type declared struct {
-	mu        sync.Mutex // held while declaring
+	turn      *semaphore.Weighted // held by the dial that is declaring
 	current   atomic.Bool
 	conflicts []*topology.ConflictError // guarded by Pool.conflictsMu
 }
@@ -45,8 +45,10 @@ func (p *Pool) Conflicts() *Conflicts { return p.conflicts.Load() }
 // ensureDeclared declares the topology, unless that is done. A conflict is not
 // an error.
 func (e *endpoint) ensureDeclared(ctx context.Context) error {
-	e.declared.mu.Lock()
-	defer e.declared.mu.Unlock()
+	if err := e.declared.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer e.declared.turn.Release(1)
 	if e.declared.current.Swap(true) {
 		return nil
 	}
@@ -64,9 +66,8 @@ func (e *endpoint) dialDeclared(ctx context.Context) (link *Link, err error) {
 	if err = e.ensureDeclared(ctx); err == nil {
 		link, err = dial(ctx, e, e.pool.options.ClientName)
 	}
-	if err != nil && e.status.Load().State == message.Down {
-		e.declared.mu.Lock()
-		defer e.declared.mu.Unlock()
+	if err != nil && e.status.Load().State == message.Down && e.declared.turn.Acquire(ctx, 1) == nil {
+		defer e.declared.turn.Release(1)
 		e.declared.current.Store(false)
 		e.setConflicts(nil) // or it would hold back what other addresses can take
 	}
@@ -81,9 +82,13 @@ func (e *endpoint) retryConflicts(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		if len(e.pool.Conflicts().List) > 0 {
-			e.declared.current.Store(false)
-			_ = e.ensureDeclared(ctx) // the address's status tells of an outage
+		if len(e.pool.Conflicts().List) == 0 {
+			continue
+		}
+		// Dials do not wait for this, which can take seconds for each stuck queue.
+		// If it fails, the address's status tells of the outage.
+		if conflicts, err := e.declare(ctx); err == nil {
+			e.setConflicts(conflicts)
 		}
 	}
 }

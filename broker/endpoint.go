@@ -8,6 +8,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	amqp "github.com/rabbitmq/amqp091-go"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"spoolgate/internal/human"
@@ -31,6 +32,7 @@ type endpoint struct {
 
 func newEndpoint(pool *Pool, address string) *endpoint {
 	e := &endpoint{pool: pool, address: address, links: map[*Link]amqp.Blocking{}}
+	e.declared.turn = semaphore.NewWeighted(1)
 	e.failure = message.Reason{Code: message.BrokerUnreachable, Text: "not connected yet"}
 	e.status.Store(&message.Broker{Address: address, State: message.Down, Since: time.Now(), Reason: e.failure})
 	return e

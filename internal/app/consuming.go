@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"spoolgate/internal/subscription"
@@ -45,6 +46,11 @@ func (s *Setup) loadTopology() (err error) {
 	}
 	// Listed with other arguments, a subscription's own queue would conflict for good.
 	for _, settings := range s.Subscriptions {
+		if slices.ContainsFunc(s.topology.Queues, func(q topology.Queue) bool {
+			return q.Name == settings.Queue && (q.AutoDelete || q.Type == topology.Stream)
+		}) {
+			return fmt.Errorf("subscription %q: queue %q is a stream or auto-delete, and would lose messages at each pause", settings.Name, settings.Queue)
+		}
 		for _, queue := range settings.Queues() {
 			s.topology.Redefine(queue)
 		}

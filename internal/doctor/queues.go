@@ -46,7 +46,8 @@ func (a *audit) checkQueue(q *queue) {
 
 func rejectsWhenFull(q *queue) bool {
 	overflow, _ := setting[string](q, "overflow")
-	return strings.HasPrefix(overflow, "reject-publish")
+	// A quorum queue falls back on drop-head for reject-publish-dlx.
+	return overflow == "reject-publish" || (overflow == "reject-publish-dlx" && q.Type != topology.Quorum)
 }
 
 // checkDiscarding is for a queue without a dead-letter exchange.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -79,8 +80,16 @@ func newEndpoint(s *Settings) (*endpoint, error) {
 }
 
 func redactor(u *url.URL) *strings.Replacer {
+	password, _ := u.User.Password()
+	parts := []string{u.EscapedPath(), u.Path, u.RawQuery, password}
+	if u.User != nil {
+		parts = append(parts, base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
+	}
+	for _, values := range u.Query() {
+		parts = append(parts, values...)
+	}
 	var pairs []string
-	for _, part := range [...]string{u.EscapedPath(), u.Path, u.RawQuery} {
+	for _, part := range parts {
 		if len(part) > 1 {
 			pairs = append(pairs, part, "…")
 		}

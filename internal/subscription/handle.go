@@ -136,7 +136,8 @@ func (h *handler) settle() (_ outcome, settled bool) {
 
 var errNoAttempt = errors.New("the session ended before the endpoint had its chance")
 
-// push makes one attempt. An endpoint that cannot be reached ends the session.
+// push makes one attempt. An endpoint that cannot be reached ends the session,
+// unless that would forget the attempts and the order that are kept in place.
 func (h *handler) push() error {
 	defer h.releaseSlot()
 	for tries := 0; h.takeSlot(); tries++ {
@@ -148,13 +149,24 @@ func (h *handler) push() error {
 			return errNoAttempt
 		case !isUnreachable(err):
 			return err
-		case tries == redials:
+		case tries >= redials && h.settings.Ordered():
+			h.awaitEndpoint(err)
+		case tries >= redials:
 			h.end(err)
 		default:
 			sleep(h.live, redialPause)
 		}
 	}
 	return errNoAttempt
+}
+
+func (h *handler) awaitEndpoint(err error) {
+	for pauses := newPauses(); h.live.Err() == nil; err = h.endpoint.probe(h.live) {
+		if h.report(err); err == nil {
+			return
+		}
+		sleep(h.live, pauses.NextBackOff())
+	}
 }
 
 // moveTo puts a copy in a queue, and tries until that works or the session ends.

@@ -76,11 +76,12 @@ func (m *mover) run(ctx context.Context) {
 }
 
 func (m *mover) gather(first move) []move {
-	batch := []move{first}
-	for len(batch) < maxMoves {
+	const maxBytes = 8 << 20 // which the socket buffers whole
+	batch, size := []move{first}, len(first.copy.Of.Body)
+	for len(batch) < maxMoves && size < maxBytes {
 		select {
 		case next := <-m.moves:
-			batch = append(batch, next)
+			batch, size = append(batch, next), size+len(next.copy.Of.Body)
 		default:
 			return batch
 		}

@@ -42,7 +42,7 @@ type Parcel struct {
 
 func textOf(value message.Value) string {
 	switch v := value.(type) {
-	case nil:
+	case nil, message.Null:
 		return ""
 	case message.String:
 		return string(v)
