@@ -57,6 +57,12 @@ linters:
           files: ["${base-path}/internal/message/**", "!$test"]
           deny:
             - {pkg: spoolgate, desc: message imports nothing of ours}
+        wire:
+          files: ["${base-path}/internal/wire/**"]
+          list-mode: lax
+          allow: [spoolgate/internal/message]
+          deny:
+            - {pkg: spoolgate, desc: wire imports only message}
         api:
           files: ["${base-path}/api/**", "!$test"]
           deny:

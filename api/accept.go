@@ -11,6 +11,7 @@ import (
 
 	"spoolgate/internal/message"
 	"spoolgate/internal/tracing"
+	"spoolgate/internal/wire"
 	"spoolgate/spool"
 )
 
@@ -114,10 +115,10 @@ func (in *intake) add(m *message.Message, terms *message.Terms) {
 	case terms.IdempotencyKey == "":
 		terms.IdempotencyKey = in.headerKey
 	case !in.isBatch && terms.IdempotencyKey != in.headerKey:
-		in.invalid.add(fieldError{Pointer: "/idempotency_key", Detail: "differs from the Idempotency-Key header"})
+		in.invalid.add(wire.FieldError{Pointer: "/idempotency_key", Detail: "differs from the Idempotency-Key header"})
 	}
 	if field := forbiddenField(in.caller, m.Destination, m.Headers); field != "" {
-		in.forbidden.add(fieldError{Pointer: in.pointer(index, field), Detail: notAllowed})
+		in.forbidden.add(wire.FieldError{Pointer: in.pointer(index, field), Detail: notAllowed})
 	}
 	in.keyed = in.keyed || terms.IdempotencyKey != "" || terms.OrderingKey != ""
 	m.Trace = in.trace
@@ -139,7 +140,7 @@ func (in *intake) explain(err error) error {
 	}
 	var cs complaints
 	for _, conflict := range reused.Conflicts {
-		e := fieldError{Pointer: in.pointer(conflict.Index, "/idempotency_key")}
+		e := wire.FieldError{Pointer: in.pointer(conflict.Index, "/idempotency_key")}
 		first := fmt.Sprintf("item %d of this batch", conflict.FirstIndex)
 		if conflict.FirstID != (message.ID{}) {
 			e.ID = conflict.FirstID.String()

@@ -5,27 +5,20 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"time"
 
+	"spoolgate/internal/wire"
 	"spoolgate/spool"
 )
 
-type pause struct {
-	// Both are absent if everything is paused.
-	Exchange   *string   `json:"exchange,omitzero"`
-	RoutingKey *string   `json:"routing_key,omitzero"`
-	Since      time.Time `json:"since"`
+var pauseFields = fields[wire.Scope]{
+	"exchange":    sets(optional(scalar.exchange), func(p *wire.Scope) **string { return &p.Exchange }),
+	"routing_key": sets(optional(scalar.shortString), func(p *wire.Scope) **string { return &p.RoutingKey }),
 }
 
-var pauseFields = fields[pause]{
-	"exchange":    sets(optional(scalar.exchange), func(p *pause) **string { return &p.Exchange }),
-	"routing_key": sets(optional(scalar.shortString), func(p *pause) **string { return &p.RoutingKey }),
-}
+var pauseParameters = pauseFields.with(fields[wire.Scope]{"replica": ignored[wire.Scope]})
 
-var pauseParameters = pauseFields.with(fields[pause]{"replica": ignored[pause]})
-
-func presentPauses(list []spool.Pause) []pause {
-	pauses := make([]pause, len(list))
+func presentPauses(list []spool.Pause) []wire.Pause {
+	pauses := make([]wire.Pause, len(list))
 	for i, p := range list {
 		pauses[i].Since = p.Since.UTC()
 		if !p.Everything {
@@ -41,7 +34,7 @@ func presentPauses(list []spool.Pause) []pause {
 // setPause takes its scope from the body or from the query.
 func (s *Server) setPause(action string, change func(spool.Pause) error) func(request) error {
 	return func(r request) error {
-		var q pause
+		var q wire.Scope
 		if err := readParameters(r, &q, pauseParameters); err != nil {
 			return err
 		}
@@ -64,19 +57,12 @@ func (s *Server) setPause(action string, change func(spool.Pause) error) func(re
 			return err
 		}
 		s.audit(r, action, details...)
-		return writeJSON(r.Context, http.StatusOK, &struct {
-			Pauses []pause `json:"pauses"`
-		}{presentPauses(s.Spool.Stats().Pauses)})
+		return writeJSON(r.Context, http.StatusOK, &wire.Pauses{Pauses: presentPauses(s.Spool.Stats().Pauses)})
 	}
 }
 
-type drainState struct {
-	Draining     bool `json:"draining"`
-	SafeToRemove bool `json:"safe_to_remove"`
-}
-
-func presentDrain(stats *spool.Stats) drainState {
-	return drainState{stats.Draining, stats.Draining && stats.Pending+stats.DeadLetters == 0}
+func presentDrain(stats *spool.Stats) wire.Drain {
+	return wire.Drain{Draining: stats.Draining, SafeToRemove: stats.Draining && stats.Pending+stats.DeadLetters == 0}
 }
 
 func (s *Server) setDraining(draining bool) func(request) error {

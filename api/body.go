@@ -15,11 +15,12 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"spoolgate/internal/human"
+	"spoolgate/internal/wire"
 )
 
 const (
-	maxBodyBytes    = 16 << 20
-	maxRequestBytes = 64 << 20
+	maxBodyBytes    = wire.MaxBodyBytes
+	maxRequestBytes = wire.MaxRequestBytes
 	maxHeldBytes    = 256 << 20
 	// A quarter of that is kept for requests of up to mediumBytes, so that large
 	// ones, however slow, cannot starve them.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"spoolgate/internal/message"
+	"spoolgate/internal/wire"
 	"spoolgate/spool"
 )
 
@@ -22,11 +23,6 @@ var bulkFields = filterFields(func(q *bulkRequest) *filter { return &q.filter },
 		"all":     sets(scalar.bool, func(q *bulkRequest) *bool { return &q.all }),
 		"dry_run": sets(scalar.bool, func(q *bulkRequest) *bool { return &q.dryRun }),
 	})
-
-type bulkAnswer struct {
-	Matched int64 `json:"matched"`
-	DryRun  bool  `json:"dry_run,omitzero"`
-}
 
 func (q *bulkRequest) member(action spool.BulkAction) func(*objectDecoder, []byte) error {
 	return func(d *objectDecoder, name []byte) error {
@@ -79,7 +75,7 @@ func (s *Server) bulk(action spool.BulkAction) func(request) error {
 		} else if err != nil {
 			return err
 		}
-		return writeJSON(r.Context, http.StatusOK, &bulkAnswer{matched, q.dryRun})
+		return writeJSON(r.Context, http.StatusOK, &wire.Matched{Matched: matched, DryRun: q.dryRun})
 	}
 }
 

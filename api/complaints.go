@@ -5,27 +5,20 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-)
 
-// fieldError says what is wrong with one field or parameter.
-type fieldError struct {
-	Pointer   string `json:"pointer"`
-	Parameter string `json:"parameter,omitempty"`
-	Detail    string `json:"detail"`
-	// ID is the message that an idempotency key was first used for.
-	ID string `json:"id,omitzero"`
-}
+	"spoolgate/internal/wire"
+)
 
 // maxFieldErrors bounds the answer to a batch in which every item is wrong.
 const maxFieldErrors = 100
 
 // complaints gathers what is wrong with a request, so that one answer has it all.
 type complaints struct {
-	errors   []fieldError
+	errors   []wire.FieldError
 	tooLarge bool
 }
 
-func (cs *complaints) add(e fieldError) {
+func (cs *complaints) add(e wire.FieldError) {
 	if !cs.full() {
 		cs.errors = append(cs.errors, e)
 	}
@@ -33,13 +26,13 @@ func (cs *complaints) add(e fieldError) {
 
 // has keeps a field that could not be read from failing validation as well.
 func (cs *complaints) has(pointer string) bool {
-	return slices.ContainsFunc(cs.errors, func(e fieldError) bool { return e.Pointer == pointer })
+	return slices.ContainsFunc(cs.errors, func(e wire.FieldError) bool { return e.Pointer == pointer })
 }
 
 func (cs *complaints) full() bool { return len(cs.errors) >= maxFieldErrors }
 
 func (cs *complaints) addParameter(name string, err error) {
-	cs.add(fieldError{Pointer: pointerTo(name), Parameter: shorten(name), Detail: err.Error()})
+	cs.add(wire.FieldError{Pointer: pointerTo(name), Parameter: shorten(name), Detail: err.Error()})
 }
 
 // problem returns nil if there are no complaints.
@@ -65,7 +58,7 @@ func (cs *complaints) as(code problemCode) *problem {
 }
 
 func fieldProblem(pointer string, err error) error {
-	cs := complaints{errors: []fieldError{{Pointer: pointer, Detail: err.Error()}}}
+	cs := complaints{errors: []wire.FieldError{{Pointer: pointer, Detail: err.Error()}}}
 	return cs.problem()
 }
 

@@ -7,9 +7,8 @@ import (
 	"fmt"
 
 	"spoolgate/internal/message"
+	"spoolgate/internal/wire"
 )
-
-const maxBatchMessages = 10_000
 
 // envelopeDecoder reads the JSON forms, and emits each valid message for as
 // long as all before it were valid too.
@@ -57,9 +56,9 @@ func decodeLines(data []byte, emit emit) error {
 func (d *envelopeDecoder) batch(more func() bool, lines bool) {
 	count := 0
 	for ; !d.full() && d.err == nil && more(); count++ {
-		if d.index = count; count == maxBatchMessages {
+		if d.index = count; count == wire.MaxBatchMessages {
 			d.errors, d.tooLarge = nil, true
-			d.complain("", fmt.Errorf("a batch may hold at most %d messages", maxBatchMessages))
+			d.complain("", fmt.Errorf("a batch may hold at most %d messages", wire.MaxBatchMessages))
 			return
 		}
 		d.next()

@@ -7,10 +7,11 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"spoolgate/internal/message"
+	"spoolgate/internal/wire"
 )
 
 // diagnose puts what an overview shows to be wrong into sentences.
-func diagnose(o *overview) (problems []string) {
+func diagnose(o *wire.Overview) (problems []string) {
 	say := func(format string, args ...any) { problems = append(problems, fmt.Sprintf(format, args...)) }
 	seconds := func(s float64) time.Duration { return time.Duration(s) * time.Second }
 

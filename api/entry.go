@@ -10,13 +10,14 @@ import (
 
 	"spoolgate/internal/human"
 	"spoolgate/internal/message"
+	"spoolgate/internal/wire"
 	"spoolgate/spool"
 )
 
 // entryLine is a line of an export: a status and an envelope as the API shows
 // them, and what else the spool knows.
 type entryLine[Envelope any] struct {
-	status
+	wire.Status
 	VHost         string    `json:"vhost"`
 	PartitionKey  string    `json:"partition_key,omitzero"`
 	Digest        uint64    `json:"idempotency_digest,omitzero,string"`
@@ -30,12 +31,12 @@ type entryLine[Envelope any] struct {
 }
 
 // MaxEntryBytes is more than the longest line that EncodeEntry makes.
-const MaxEntryBytes = maxRequestBytes
+const MaxEntryBytes = wire.MaxRequestBytes
 
 // EncodeEntry returns an entry as one line of JSON.
 func EncodeEntry(e *spool.Entry) ([]byte, error) {
-	line := entryLine[postable]{
-		status: present(&e.Status), VHost: e.VHost, PartitionKey: e.Partition, Digest: e.Digest, Order: e.Order,
+	line := entryLine[wire.Envelope]{
+		Status: present(&e.Status), VHost: e.VHost, PartitionKey: e.Partition, Digest: e.Digest, Order: e.Order,
 		HoldOnFailure: e.HoldOnFailure, DueAt: e.DueAt.UTC(), TTLMillis: e.TTL.Milliseconds(),
 		Traceparent: e.Message.Trace.Parent, Tracestate: e.Message.Trace.State, Envelope: presentEnvelope(&e.Message),
 	}
@@ -52,11 +53,12 @@ func DecodeEntry(text []byte) (spool.Entry, error) {
 		return spool.Entry{}, err
 	}
 	id, err := message.ParseID(line.ID)
-	dead := line.Status == message.Returned || line.Status == message.Failed
+	state := line.Status.Status
+	dead := state == message.Returned || state == message.Failed
 	switch {
 	case err != nil || id == message.ID{}:
 		return spool.Entry{}, errors.New("id must be a gateway's ID")
-	case !dead && line.Status != message.Pending:
+	case !dead && state != message.Pending:
 		return spool.Entry{}, errors.New("status must be pending, returned or failed")
 	case line.AcceptedAt.Unix() <= 0 || dead != (line.SettledAt.Unix() > 0):
 		return spool.Entry{}, errors.New("accepted_at is required, and settled_at for a dead letter only")
@@ -65,7 +67,7 @@ func DecodeEntry(text []byte) (spool.Entry, error) {
 	}
 	e := spool.Entry{
 		Status: message.Status{
-			ID: id, State: line.Status, Caller: line.Caller, IdempotencyKey: line.IdempotencyKey, Attempts: line.Attempts,
+			ID: id, State: state, Caller: line.Caller, IdempotencyKey: line.IdempotencyKey, Attempts: line.Attempts,
 			MaybeDuplicated: line.MaybeDuplicated, AcceptedAt: line.AcceptedAt, SettledAt: line.SettledAt,
 			Reason: message.Reason{Code: line.Reason.Code, AMQPCode: line.Reason.AMQPCode, Text: line.Reason.Text},
 		},

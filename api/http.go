@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/net/netutil"
+
+	"spoolgate/internal/wire"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 	// each further progressBytes.
 	readTimeout = 10 * time.Second
 	// writeTimeout leaves time to read an answer after the longest wait.
-	writeTimeout = maxWait + 30*time.Second
+	writeTimeout = wire.MaxWait + 30*time.Second
 	// idleTimeout outlasts those of common proxies, so that they close first.
 	idleTimeout    = 2 * time.Minute
 	maxConnections = 16384

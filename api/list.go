@@ -10,13 +10,11 @@ import (
 	"time"
 
 	"spoolgate/internal/message"
+	"spoolgate/internal/wire"
 	"spoolgate/spool"
 )
 
-const (
-	defaultPage = 100
-	maxPage     = 1000
-)
+const defaultPage = 100
 
 type listRequest struct {
 	filter
@@ -30,13 +28,6 @@ var listFields = filterFields(func(q *listRequest) *filter { return &q.filter },
 		"wait":    sets(scalar.wait, func(q *listRequest) *time.Duration { return &q.wait }),
 		"replica": ignored[listRequest],
 	})
-
-type page struct {
-	Messages []status `json:"messages"`
-	Next     string   `json:"next"`
-	// More says that the next call need not wait.
-	More bool `json:"more"`
-}
 
 func (s *Server) list(r request) error {
 	var q listRequest
@@ -64,7 +55,7 @@ func (s *Server) list(r request) error {
 	if err != nil {
 		return err
 	}
-	answer := page{Messages: make([]status, len(found.Statuses)), Next: letter + strconv.FormatUint(found.Next, 10), More: found.More}
+	answer := wire.Page{Messages: make([]wire.Status, len(found.Statuses)), Next: letter + strconv.FormatUint(found.Next, 10), More: found.More}
 	for i := range found.Statuses {
 		answer.Messages[i] = present(&found.Statuses[i])
 	}
@@ -75,8 +66,8 @@ func (q *listRequest) spoolQuery(r request, pending bool, letter string) (spool.
 	query := spool.Query{Limit: defaultPage, Match: func(st *message.Status) bool { return q.matches(r.caller, st) }}
 	var cs complaints
 	if q.limit != nil {
-		if query.Limit = int(*q.limit); query.Limit > maxPage {
-			cs.addParameter("limit", fmt.Errorf("must be at most %d", maxPage))
+		if query.Limit = int(*q.limit); query.Limit > wire.MaxPage {
+			cs.addParameter("limit", fmt.Errorf("must be at most %d", wire.MaxPage))
 		}
 	}
 	if pending && len(q.states) > 1 {

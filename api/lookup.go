@@ -11,13 +11,11 @@ import (
 
 	"spoolgate/internal/cluster"
 	"spoolgate/internal/message"
+	"spoolgate/internal/wire"
 	"spoolgate/spool"
 )
 
-const (
-	lookupPath = "/v1/messages/lookup"
-	maxLookups = 1000
-)
+const lookupPath = "/v1/messages/lookup"
 
 // lookupRequest has one of its lists, and nil for the other.
 type lookupRequest struct {
@@ -45,8 +43,8 @@ func decodeLookup(data []byte) (q lookupRequest, err error) {
 }
 
 func readStrings(r *jsonReader) (list []string, err error) {
-	if json.Unmarshal(r.value(), &list) != nil || len(list) > maxLookups {
-		return nil, fmt.Errorf("must be an array of at most %d strings", maxLookups)
+	if json.Unmarshal(r.value(), &list) != nil || len(list) > wire.MaxLookups {
+		return nil, fmt.Errorf("must be an array of at most %d strings", wire.MaxLookups)
 	}
 	return list, nil
 }
@@ -78,12 +76,12 @@ func (s *Server) lookUpMany(r request) error {
 	if err != nil {
 		return err
 	}
-	return writeJSON(r.Context, http.StatusOK, &statusList[*status]{visible(r, lookups)})
+	return writeJSON(r.Context, http.StatusOK, &wire.List[*wire.Status]{Messages: visible(r, lookups)})
 }
 
 // visible has nil for each message that is not known to the caller.
-func visible(r request, lookups []spool.Lookup) []*status {
-	statuses := make([]*status, len(lookups))
+func visible(r request, lookups []spool.Lookup) []*wire.Status {
+	statuses := make([]*wire.Status, len(lookups))
 	for i := range lookups {
 		if l := &lookups[i]; l.Err == nil && r.caller.Sees(l.Caller) {
 			statuses[i] = new(present(&l.Status))
@@ -105,7 +103,7 @@ func (s *Server) lookUpIDs(r request, texts []string) error {
 			shares[peer] = share{append(shares[peer].ids, id), append(shares[peer].indexes, i)}
 		}
 	}
-	statuses := make([]*status, len(texts))
+	statuses := make([]*wire.Status, len(texts))
 	var asking errgroup.Group
 	for peer, part := range shares {
 		asking.Go(func() error {
@@ -119,10 +117,10 @@ func (s *Server) lookUpIDs(r request, texts []string) error {
 	if err := asking.Wait(); err != nil {
 		return err
 	}
-	return writeJSON(r.Context, http.StatusOK, &statusList[*status]{statuses})
+	return writeJSON(r.Context, http.StatusOK, &wire.List[*wire.Status]{Messages: statuses})
 }
 
-func (s *Server) askHolder(r request, peer *cluster.Peer, ids []message.ID) ([]*status, error) {
+func (s *Server) askHolder(r request, peer *cluster.Peer, ids []message.ID) ([]*wire.Status, error) {
 	if peer == nil {
 		lookups, err := s.Spool.Statuses(ids...)
 		return visible(r, lookups), err
@@ -142,7 +140,7 @@ func (s *Server) askHolder(r request, peer *cluster.Peer, ids []message.ID) ([]*
 	if err != nil {
 		return nil, err
 	}
-	var list statusList[*status]
+	var list wire.List[*wire.Status]
 	if json.Unmarshal(answer, &list) != nil || len(list.Messages) != len(ids) {
 		return nil, &cluster.UnreachableError{Peer: peer.Name, Err: errors.New("its answer is not a gateway's")}
 	}

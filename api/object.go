@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+
+	"spoolgate/internal/wire"
 )
 
 // objectDecoder reads a request's JSON objects, and gathers what is wrong.
@@ -27,7 +29,7 @@ func (d *objectDecoder) complain(pointer string, err error) {
 		pointer = "/" + strconv.Itoa(d.index) + pointer
 	}
 	if !d.has(pointer) {
-		d.add(fieldError{Pointer: pointer, Detail: err.Error()})
+		d.add(wire.FieldError{Pointer: pointer, Detail: err.Error()})
 	}
 }
 

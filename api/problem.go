@@ -11,6 +11,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"spoolgate/internal/cluster"
+	"spoolgate/internal/wire"
 	"spoolgate/spool"
 )
 
@@ -43,25 +44,19 @@ var (
 	codeUnavailable         = problemCode{"unavailable", http.StatusServiceUnavailable}
 )
 
-// problem is an error as RFC 9457 has it.
+// problem is an error that knows its answer.
 type problem struct {
-	Type   string       `json:"type"`
-	Title  string       `json:"title"`
-	Status int          `json:"status"`
-	Code   string       `json:"code"`
-	Detail string       `json:"detail"`
-	Errors []fieldError `json:"errors,omitempty"`
-
+	wire.Problem
 	retryAfter time.Duration
 }
 
 func (p *problem) Error() string { return p.Detail }
 
 func newProblem(code problemCode, format string, args ...any) *problem {
-	return &problem{
+	return &problem{Problem: wire.Problem{
 		Type: "about:blank", Title: http.StatusText(code.status), Status: code.status,
 		Code: code.name, Detail: fmt.Sprintf(format, args...),
-	}
+	}}
 }
 
 // writeProblem is the one place where errors become answers.
@@ -81,7 +76,7 @@ func (s *Server) writeProblem(c *gin.Context, err error) {
 	if isManagement {
 		err = writeJSON(c, p.Status, p.asManagement())
 	} else {
-		err = writeJSONAs(c, p.Status, problemType, p)
+		err = writeJSONAs(c, p.Status, problemType, &p.Problem)
 	}
 	if err != nil {
 		s.Logger.Error("cannot encode a problem", "error", err)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"spoolgate/internal/message"
+	"spoolgate/internal/wire"
 	"spoolgate/spool"
 )
 
@@ -53,7 +54,7 @@ func (s *Server) publishBatch(r request) error {
 		return err
 	}
 	if statuses := s.awaitFinal(r, wait.duration, receipts); statuses != nil {
-		return writeJSON(r.Context, wait.httpStatus(statuses), &statusList[status]{statuses})
+		return writeJSON(r.Context, wait.httpStatus(statuses), &wire.List[wire.Status]{Messages: statuses})
 	}
 	body := append(make([]byte, 0, (len(receipts)+1)*receiptSize), `{"messages":[`...)
 	for _, receipt := range receipts {
@@ -78,7 +79,7 @@ func appendReceipt(buf []byte, receipt spool.Receipt) []byte {
 
 // awaitFinal returns the statuses of accepted messages if all are final within
 // the wait, and otherwise nil. No error matters: they are accepted regardless.
-func (s *Server) awaitFinal(r request, wait time.Duration, receipts []spool.Receipt) []status {
+func (s *Server) awaitFinal(r request, wait time.Duration, receipts []spool.Receipt) []wire.Status {
 	if wait == 0 {
 		return nil
 	}
@@ -90,7 +91,7 @@ func (s *Server) awaitFinal(r request, wait time.Duration, receipts []spool.Rece
 	if err != nil {
 		return nil
 	}
-	statuses := make([]status, len(lookups))
+	statuses := make([]wire.Status, len(lookups))
 	for i := range lookups {
 		if lookups[i].Err != nil || lookups[i].State == message.Pending {
 			return nil
@@ -101,8 +102,8 @@ func (s *Server) awaitFinal(r request, wait time.Duration, receipts []spool.Rece
 	return statuses
 }
 
-func (w waiting) httpStatus(final []status) int {
-	if w.requireAcked && slices.ContainsFunc(final, func(st status) bool { return st.Status != message.Acked }) {
+func (w waiting) httpStatus(final []wire.Status) int {
+	if w.requireAcked && slices.ContainsFunc(final, func(st wire.Status) bool { return st.Status != message.Acked }) {
 		return http.StatusBadGateway
 	}
 	return http.StatusOK

@@ -12,6 +12,7 @@ import (
 
 	"spoolgate/internal/cluster"
 	"spoolgate/internal/message"
+	"spoolgate/internal/wire"
 )
 
 // place is how a route's replica is found.
@@ -75,7 +76,7 @@ func (s *Server) forward(r request, peer *cluster.Peer, where place) error {
 	} else {
 		wait, _ := scalar{text: r.Query("wait")}.duration() // the peer refuses a bad one
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, min(wait, maxWait)+peerTime)
+		ctx, cancel = context.WithTimeout(ctx, min(wait, wire.MaxWait)+peerTime)
 		defer cancel()
 	}
 	return cmp.Or(s.Cluster.Forward(r.Writer, r.Request.WithContext(ctx), peer), errAnswered)
@@ -93,21 +94,13 @@ func (s *Server) forwardRead(r request, body *requestBody, peer *cluster.Peer) e
 	return s.forward(r, peer, here)
 }
 
-type replica struct {
-	Name     string `json:"name"`
-	KeyOwner bool   `json:"key_owner"`
-}
-
 func (s *Server) getReplicas(r request) error {
 	if err := readNoParameters(r); err != nil {
 		return err
 	}
-	answer := struct {
-		Self     string    `json:"self"`
-		Replicas []replica `json:"replicas"`
-	}{Self: s.Cluster.Name()}
+	answer := wire.Replicas{Self: s.Cluster.Name()}
 	for _, name := range s.Cluster.Names() {
-		answer.Replicas = append(answer.Replicas, replica{name, s.Cluster.OwnsKeys(name)})
+		answer.Replicas = append(answer.Replicas, wire.Replica{Name: name, KeyOwner: s.Cluster.OwnsKeys(name)})
 	}
 	return writeJSON(r.Context, http.StatusOK, &answer)
 }

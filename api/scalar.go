@@ -8,6 +8,7 @@ import (
 
 	"spoolgate/internal/human"
 	"spoolgate/internal/message"
+	"spoolgate/internal/wire"
 )
 
 // scalar is a field's value from JSON or from a query string, so that both
@@ -93,12 +94,11 @@ func (v scalar) durationUpTo(limit time.Duration, words string) (time.Duration, 
 }
 
 const (
-	maxWait  = time.Minute
 	maxDelay = 365 * 24 * time.Hour
 	maxTTL   = 10 * maxDelay // RabbitMQ's own limit on an expiration
 )
 
-func (v scalar) wait() (time.Duration, error)  { return v.durationUpTo(maxWait, "60s") }
+func (v scalar) wait() (time.Duration, error)  { return v.durationUpTo(wire.MaxWait, "60s") }
 func (v scalar) delay() (time.Duration, error) { return v.durationUpTo(maxDelay, "365d") }
 
 func (v scalar) ttl() (time.Duration, error) {

@@ -6,42 +6,16 @@ import (
 	"time"
 
 	"spoolgate/internal/message"
+	"spoolgate/internal/wire"
 	"spoolgate/spool"
 )
 
-type status struct {
-	ID              string        `json:"id"`
-	Status          message.State `json:"status"`
-	Duplicate       bool          `json:"duplicate,omitzero"`
-	Exchange        string        `json:"exchange"`
-	RoutingKey      string        `json:"routing_key"`
-	Caller          string        `json:"caller,omitzero"`
-	IdempotencyKey  string        `json:"idempotency_key,omitzero"`
-	Attempts        int           `json:"attempts"`
-	MaybeDuplicated bool          `json:"maybe_duplicated"`
-	AcceptedAt      time.Time     `json:"accepted_at"`
-	DeliverAt       time.Time     `json:"deliver_at,omitzero"`
-	SettledAt       time.Time     `json:"settled_at,omitzero"`
-	Reason          reason        `json:"reason,omitzero"`
+func presentReason(why message.Reason) wire.Reason {
+	return wire.Reason{Code: why.Code, AMQPCode: why.AMQPCode, Text: why.Text, Hint: why.Hint()}
 }
 
-type reason struct {
-	Code     message.ReasonCode `json:"code"`
-	AMQPCode int                `json:"amqp_code,omitzero"`
-	Text     string             `json:"text,omitzero"`
-	Hint     string             `json:"hint,omitzero"`
-}
-
-type statusList[T any] struct {
-	Messages []T `json:"messages"`
-}
-
-func presentReason(why message.Reason) reason {
-	return reason{why.Code, why.AMQPCode, why.Text, why.Hint()}
-}
-
-func present(st *message.Status) status {
-	return status{
+func present(st *message.Status) wire.Status {
+	return wire.Status{
 		ID: st.ID.String(), Status: st.State, Exchange: st.Exchange, RoutingKey: st.RoutingKey,
 		Caller: st.Caller, IdempotencyKey: st.IdempotencyKey,
 		Attempts: st.Attempts, MaybeDuplicated: st.MaybeDuplicated,

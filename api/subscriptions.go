@@ -11,38 +11,21 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"spoolgate/internal/subscription"
+	"spoolgate/internal/wire"
 )
 
-type subscriptionSummary struct {
-	Name            string             `json:"name"`
-	Queue           string             `json:"queue"`
-	DeadLetterQueue string             `json:"dead_letter_queue"`
-	Endpoint        string             `json:"endpoint"`
-	State           subscription.State `json:"state"`
-	Since           time.Time          `json:"since"`
-	Error           string             `json:"error,omitzero"`
-	InFlight        int                `json:"in_flight"`
-	// The depths are null while the broker does not tell them.
-	Ready       *int `json:"ready"`
-	DeadLetters *int `json:"dead_letters"`
-
-	Handled      int64 `json:"handled_total"`
-	Retried      int64 `json:"retried_total"`
-	DeadLettered int64 `json:"dead_lettered_total"`
-	Duplicates   int64 `json:"duplicates_total"`
-}
-
 // addBrokerSide adds the topology's conflicts and the subscriptions to an overview.
-func (s *Server) addBrokerSide(o *overview) {
+func (s *Server) addBrokerSide(o *wire.Overview) {
 	say := func(format string, args ...any) { o.Problems = append(o.Problems, fmt.Sprintf(format, args...)) }
 	for _, conflict := range s.Conflicts() {
 		say("%v; the messages that depend on it wait", conflict)
 	}
 	for _, each := range s.Subscriptions {
 		st := each.Status()
-		o.Subscriptions = append(o.Subscriptions, subscriptionSummary{
-			st.Name, st.Queue, st.DeadLetterQueue, st.Endpoint, st.State, moment(st.Since), st.Error, st.InFlight,
-			st.Ready, st.DeadLetters, st.Handled, st.Retried, st.DeadLettered, st.Duplicates,
+		o.Subscriptions = append(o.Subscriptions, wire.Subscription{
+			Name: st.Name, Queue: st.Queue, DeadLetterQueue: st.DeadLetterQueue, Endpoint: st.Endpoint,
+			State: string(st.State), Since: moment(st.Since), Error: st.Error, InFlight: st.InFlight, Ready: st.Ready, DeadLetters: st.DeadLetters,
+			Handled: st.Handled, Retried: st.Retried, DeadLettered: st.DeadLettered, Duplicates: st.Duplicates,
 		})
 		if st.State == subscription.Running && st.Error != "" {
 			say("subscription %s %s", st.Name, st.Error)
@@ -81,19 +64,6 @@ var peekParameters = fields[int64]{
 	},
 }
 
-type peeked struct {
-	ID       string    `json:"id,omitzero"`
-	Attempts int       `json:"attempts"`
-	Error    string    `json:"error,omitzero"`
-	FailedAt time.Time `json:"failed_at,omitzero"`
-	Envelope postable  `json:"envelope"`
-}
-
-type peekAnswer struct {
-	Total    int      `json:"total"`
-	Messages []peeked `json:"messages"`
-}
-
 func (s *Server) peek(r request) error {
 	limit := int64(defaultPeek)
 	if err := readParameters(r, &limit, peekParameters); err != nil {
@@ -107,10 +77,12 @@ func (s *Server) peek(r request) error {
 	if err != nil {
 		return brokerProblem(err)
 	}
-	answer := peekAnswer{Total: total}
+	answer := wire.Peeked{Total: total}
 	for _, p := range parcels {
 		p.Mandatory = true // a delivery does not say, and this is the safe one
-		answer.Messages = append(answer.Messages, peeked{p.ID, p.Attempts, p.Error, p.FailedAt, presentEnvelope(&p.Message)})
+		answer.Messages = append(answer.Messages, wire.Parcel{
+			ID: p.ID, Attempts: p.Attempts, Error: p.Error, FailedAt: p.FailedAt, Envelope: presentEnvelope(&p.Message),
+		})
 	}
 	return writeJSON(r.Context, http.StatusOK, &answer)
 }
@@ -140,7 +112,5 @@ func (s *Server) redrive(r request) error {
 	} else if err != nil {
 		return brokerProblem(err)
 	}
-	return writeJSON(r.Context, http.StatusOK, &struct {
-		Moved int `json:"moved"`
-	}{moved})
+	return writeJSON(r.Context, http.StatusOK, &wire.Redriven{Moved: moved})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"spoolgate/internal/client"
 	"spoolgate/internal/human"
 	"spoolgate/internal/message"
+	"spoolgate/internal/wire"
 )
 
 func newDeadLettersCommand() *cobra.Command {
@@ -21,35 +21,27 @@ func newDeadLettersCommand() *cobra.Command {
 }
 
 // filterFlags adds a flag for each of the API's filters.
-func filterFlags(cmd *cobra.Command) client.Filter {
-	filter := client.Filter{}
-	text := func(name, shorthand, usage string) {
-		cmd.Flags().FuncP(name, shorthand, usage, func(value string) error {
-			filter[strings.ReplaceAll(name, "-", "_")] = value
-			return nil
-		})
-	}
-	moment := func(name, usage string) {
+func filterFlags(cmd *cobra.Command, filter *client.Filter) {
+	moment := func(target **string, name, usage string) {
 		cmd.Flags().Func(name, usage, func(value string) error {
 			if ago, err := human.ParseDuration(value); err == nil {
 				value = time.Now().Add(-ago).UTC().Format(time.RFC3339Nano)
 			} else if _, err := time.Parse(time.RFC3339, value); err != nil {
 				return errors.New(`must be an RFC 3339 time, or how long ago, such as "2h"`)
 			}
-			filter[name] = value
+			*target = &value
 			return nil
 		})
 	}
-	text("exchange", "e", "only those for the exchange of this `name`; amq.default is the default one")
-	text("routing-key", "r", "only those with this routing `key`")
-	text("reason", "", "only those with these reason `codes`, comma-separated")
-	text("status", "", "only those with this `status`: returned or failed")
-	text("caller", "", "only those from the caller of this `name`")
-	moment("since", "only those that settled at this `time` or later: RFC 3339, or how long ago")
-	moment("until", "only those that settled before this `time`")
+	optionalFlag(cmd, &filter.Exchange, "exchange", "e", "only those for the exchange of this `name`; amq.default is the default one")
+	optionalFlag(cmd, &filter.RoutingKey, "routing-key", "r", "only those with this routing `key`")
+	optionalFlag(cmd, &filter.Reason, "reason", "", "only those with these reason `codes`, comma-separated")
+	optionalFlag(cmd, &filter.Status, "status", "", "only those with this `status`: returned or failed")
+	optionalFlag(cmd, &filter.Caller, "caller", "", "only those from the caller of this `name`")
+	moment(&filter.Since, "since", "only those that settled at this `time` or later: RFC 3339, or how long ago")
+	moment(&filter.Until, "until", "only those that settled before this `time`")
 	completeWith(cmd, "reason", message.ReasonCodes...)
 	completeWith(cmd, "status", message.Returned, message.Failed)
-	return filter
 }
 
 func newListCommand() *cobra.Command {
@@ -60,7 +52,8 @@ func newListCommand() *cobra.Command {
   gateway dead-letters list --limit 0 --json`,
 		Args: cobra.NoArgs,
 	}
-	filter := filterFlags(cmd)
+	var filter client.Filter
+	filterFlags(cmd, &filter)
 	limit := cmd.Flags().Uint("limit", 100, "most `messages` from each replica; 0 is all")
 	visitsReplicas(cmd, func(ctx context.Context, r *remote, _ []string) error {
 		return r.eachReplica(ctx, func(replica client.Replica) error {
@@ -101,7 +94,7 @@ func newReplayCommand() *cobra.Command {
 	optionalFlag(cmd, &bulk.To.Exchange, "to-exchange", "", "send them to the exchange of this `name` instead")
 	optionalFlag(cmd, &bulk.To.RoutingKey, "to-routing-key", "", "send them with this routing `key` instead")
 	visitsReplicas(cmd, func(ctx context.Context, r *remote, ids []string) error {
-		return r.clearDeadLetters(ctx, *bulk, ids, func(ctx context.Context, id string) (client.Status, error) {
+		return r.clearDeadLetters(ctx, *bulk, ids, func(ctx context.Context, id string) (wire.Status, error) {
 			return r.api.Replay(ctx, id, bulk.To)
 		})
 	})
@@ -123,7 +116,8 @@ func newDiscardCommand() *cobra.Command {
 }
 
 func bulkFlags(cmd *cobra.Command, action client.Action) *client.Bulk {
-	bulk := &client.Bulk{Action: action, Filter: filterFlags(cmd)}
+	bulk := &client.Bulk{Action: action}
+	filterFlags(cmd, &bulk.Filter)
 	cmd.Flags().BoolVar(&bulk.All, "all", false, "every dead letter")
 	cmd.Flags().UintVar(&bulk.Limit, "limit", 0, "most `messages` on each replica, oldest first; 0 is all")
 	cmd.Flags().BoolVar(&bulk.DryRun, "dry-run", false, "count what matches, and change nothing")
@@ -131,8 +125,8 @@ func bulkFlags(cmd *cobra.Command, action client.Action) *client.Bulk {
 }
 
 // clearDeadLetters changes those with the IDs, or without any, those that bulk chooses.
-func (r *remote) clearDeadLetters(ctx context.Context, bulk client.Bulk, ids []string, change func(context.Context, string) (client.Status, error)) error {
-	switch chooses := bulk.All || len(bulk.Filter) > 0; {
+func (r *remote) clearDeadLetters(ctx context.Context, bulk client.Bulk, ids []string, change func(context.Context, string) (wire.Status, error)) error {
+	switch chooses := bulk.All || bulk.Filter != (client.Filter{}); {
 	case len(ids) > 0 && (chooses || bulk.DryRun || bulk.Limit > 0 || len(r.only) > 0):
 		return exitUsage.errorf("IDs do not go with filters, --all, --limit, --replica or --dry-run")
 	case len(ids) > 0:
@@ -180,7 +174,7 @@ func (r *remote) showProgress(ctx context.Context, replica client.Replica, actio
 			return
 		}
 		for _, job := range o.Jobs {
-			if job.Action == action {
+			if job.Action == string(action) {
 				r.notef("%s: %s", replica, describeJob(job))
 			}
 		}

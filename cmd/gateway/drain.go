@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"spoolgate/internal/client"
+	"spoolgate/internal/wire"
 )
 
 func newDrainCommand() *cobra.Command {
@@ -85,14 +86,14 @@ func (r *remote) awaitEmpty(ctx context.Context, replica client.Replica, deadlin
 
 type drainResult struct {
 	Replica string `json:"replica"`
-	client.Drain
+	wire.Drain
 }
 
-func (r *remote) printDrain(replica client.Replica, state client.Drain) {
+func (r *remote) printDrain(replica client.Replica, state wire.Drain) {
 	printResult(r.printer, drainResult{replica.Name, state}, "%s: %s", replica, describeDrain(state))
 }
 
-func describeDrain(state client.Drain) string {
+func describeDrain(state wire.Drain) string {
 	switch {
 	case state.SafeToRemove:
 		return "drained, and safe to remove"

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"spoolgate/internal/client"
+	"spoolgate/internal/wire"
 )
 
 func newEnvelopeCommand() *cobra.Command {
@@ -42,8 +42,8 @@ func newCancelCommand() *cobra.Command {
 }
 
 // amend changes messages one by one, and prints their new statuses.
-func (r *remote) amend(ctx context.Context, ids []string, change func(context.Context, string) (client.Status, error)) error {
-	var changed []client.Status
+func (r *remote) amend(ctx context.Context, ids []string, change func(context.Context, string) (wire.Status, error)) error {
+	var changed []wire.Status
 	err := eachID(ctx, ids, func(id string) error {
 		st, err := change(ctx, id)
 		if err == nil {

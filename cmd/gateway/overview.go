@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"spoolgate/internal/client"
+	"spoolgate/internal/wire"
 )
 
 func newOverviewCommand() *cobra.Command {
@@ -96,12 +97,12 @@ func summarise(o *client.Overview) (rows [][]string) {
 	return rows
 }
 
-func describeJob(job client.Job) string {
+func describeJob(job wire.Job) string {
 	return fmt.Sprintf("%s, %d%% through %s, %s matched",
 		job.Action, 100*job.Scanned/max(job.Total, 1), counted(job.Total, "dead letter"), humanize.Comma(job.Matched))
 }
 
-func printCensus(p *printer, title string, census client.Census) {
+func printCensus(p *printer, title string, census wire.Census) {
 	if len(census.Groups) == 0 {
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"spoolgate/internal/client"
+	"spoolgate/internal/wire"
 )
 
 func newPauseCommand() *cobra.Command {
@@ -30,12 +31,12 @@ A wider pause stays in force. Prints the pauses that remain.`,
 }
 
 type pausesResult struct {
-	Replica string         `json:"replica"`
-	Pauses  []client.Pause `json:"pauses"`
+	Replica string       `json:"replica"`
+	Pauses  []wire.Pause `json:"pauses"`
 }
 
-func changesPauses(change func(client.Replica, context.Context, client.Scope) ([]client.Pause, error), cmd *cobra.Command) *cobra.Command {
-	var scope client.Scope
+func changesPauses(change func(client.Replica, context.Context, wire.Scope) ([]wire.Pause, error), cmd *cobra.Command) *cobra.Command {
+	var scope wire.Scope
 	cmd.Args = cobra.NoArgs
 	optionalFlag(cmd, &scope.Exchange, "exchange", "e", "only the exchange of this `name`; amq.default is the default one")
 	optionalFlag(cmd, &scope.RoutingKey, "routing-key", "r", "only this routing `key` of that exchange")
@@ -61,7 +62,7 @@ func changesPauses(change func(client.Replica, context.Context, client.Scope) ([
 	return cmd
 }
 
-func describePause(pause client.Pause) string {
+func describePause(pause wire.Pause) string {
 	scope := "everything"
 	if pause.Exchange != nil {
 		scope = fmt.Sprintf("exchange %q", exchangeName(*pause.Exchange))

@@ -15,13 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"spoolgate/internal/client"
-)
-
-// The API's limits.
-const (
-	maxBodyBytes    = 16 << 20
-	maxRequestBytes = 64 << 20
-	maxBatchSize    = 10_000
+	"spoolgate/internal/wire"
 )
 
 // publisher is one run of publish.
@@ -108,8 +102,8 @@ func (p *publisher) run(ctx context.Context, args []string) (err error) {
 		return exitUsage.errorf("give a body, or --file - to send standard input as one; lines of NDJSON describe themselves")
 	case isTerminal(os.Stdin):
 		return exitUsage.errorf("give a body or --file, or pipe NDJSON in")
-	case p.batchSize < 1 || p.batchSize > maxBatchSize:
-		return exitUsage.errorf("--batch-size must be from 1 to %d", maxBatchSize)
+	case p.batchSize < 1 || p.batchSize > wire.MaxBatchMessages:
+		return exitUsage.errorf("--batch-size must be from 1 to %d", wire.MaxBatchMessages)
 	default:
 		err = readFrom(ctx, standardStream, func(lines io.Reader) error { return p.publishLines(ctx, lines) })
 	}
@@ -123,28 +117,28 @@ func (p *publisher) run(ctx context.Context, args []string) (err error) {
 }
 
 func (p *publisher) publishBody(ctx context.Context, source io.Reader) error {
-	body, err := io.ReadAll(io.LimitReader(source, maxBodyBytes+1))
+	body, err := io.ReadAll(io.LimitReader(source, wire.MaxBodyBytes+1))
 	if err != nil {
 		return err
 	}
-	if len(body) > maxBodyBytes {
-		return fmt.Errorf("the body is over the limit of %s", byteSize(maxBodyBytes))
+	if len(body) > wire.MaxBodyBytes {
+		return fmt.Errorf("the body is over the limit of %s", byteSize(wire.MaxBodyBytes))
 	}
 	if p.key != "" {
 		p.parameters.Set("idempotency_key", p.key)
 	}
-	receipt, err := client.Retry(ctx, p.retryFor, p.retrying, func() (client.Receipt, error) {
+	receipt, err := client.Retry(ctx, p.retryFor, p.retrying, func() (wire.Receipt, error) {
 		return p.api.Publish(ctx, p.partition, p.parameters, body)
 	})
 	if err != nil {
 		return err
 	}
-	return p.report(ctx, []client.Receipt{receipt})
+	return p.report(ctx, []wire.Receipt{receipt})
 }
 
 // report prints receipts, after any wait. They are printed even if the wait
 // fails, since their messages are stored.
-func (p *publisher) report(ctx context.Context, receipts []client.Receipt) (err error) {
+func (p *publisher) report(ctx context.Context, receipts []wire.Receipt) (err error) {
 	if p.wait > 0 {
 		err = p.await(ctx, receipts)
 	}
@@ -163,14 +157,14 @@ func (p *publisher) report(ctx context.Context, receipts []client.Receipt) (err 
 }
 
 // await brings receipts up to date.
-func (p *publisher) await(ctx context.Context, receipts []client.Receipt) error {
+func (p *publisher) await(ctx context.Context, receipts []wire.Receipt) error {
 	ids := make([]string, len(receipts))
 	for i, receipt := range receipts {
 		ids[i] = receipt.ID
 	}
 	deadline := time.Now().Add(p.wait)
-	statuses, err := client.Retry(ctx, min(p.retryFor, p.wait), p.retrying, func() ([]*client.Status, error) {
-		return p.api.Await(ctx, deadline, func() ([]*client.Status, error) { return p.api.Lookup(ctx, ids) })
+	statuses, err := client.Retry(ctx, min(p.retryFor, p.wait), p.retrying, func() ([]*wire.Status, error) {
+		return p.api.Await(ctx, deadline, func() ([]*wire.Status, error) { return p.api.Lookup(ctx, ids) })
 	})
 	if err != nil {
 		return fmt.Errorf("what is printed was accepted, but its outcome is not known: %w", err)

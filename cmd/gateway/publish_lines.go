@@ -12,12 +12,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"spoolgate/internal/client"
+	"spoolgate/internal/wire"
 )
 
 // publishLines stops at the first line that it cannot publish, since going on
 // would change the order.
 func (p *publisher) publishLines(ctx context.Context, source io.Reader) error {
-	return newLineReader(source, maxRequestBytes).eachBatch(p.batchSize, func(batch []line) error {
+	return newLineReader(source, wire.MaxRequestBytes).eachBatch(p.batchSize, func(batch []line) error {
 		var ndjson []byte
 		for _, l := range batch {
 			var err error
@@ -25,7 +26,7 @@ func (p *publisher) publishLines(ctx context.Context, source io.Reader) error {
 				return notPublished(batch, fmt.Errorf("line %d: %w", l.number, err))
 			}
 		}
-		receipts, err := client.Retry(ctx, p.retryFor, p.retrying, func() ([]client.Receipt, error) {
+		receipts, err := client.Retry(ctx, p.retryFor, p.retrying, func() ([]wire.Receipt, error) {
 			return p.api.PublishBatch(ctx, p.partition, ndjson)
 		})
 		switch {

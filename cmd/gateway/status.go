@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"spoolgate/internal/client"
 	"spoolgate/internal/message"
+	"spoolgate/internal/wire"
 )
 
 func newStatusCommand() *cobra.Command {
@@ -30,7 +30,7 @@ is not known, else 4 if one was returned or has failed, else 5.`,
 	byKey := cmd.Flags().Bool("by-key", false, "the arguments are your idempotency keys")
 	partition := cmd.Flags().String("partition-key", "", "`partition` that those keys belong to")
 	callsGateway(cmd, func(ctx context.Context, r *remote, names []string) error {
-		statuses, err := r.api.Await(ctx, time.Now().Add(wait), func() ([]*client.Status, error) {
+		statuses, err := r.api.Await(ctx, time.Now().Add(wait), func() ([]*wire.Status, error) {
 			if *byKey {
 				return r.api.LookupKeys(ctx, *partition, names)
 			}
@@ -39,7 +39,7 @@ is not known, else 4 if one was returned or has failed, else 5.`,
 		if err != nil {
 			return err
 		}
-		var known []client.Status
+		var known []wire.Status
 		var unknown []error
 		var seen outcomes
 		for i, st := range statuses {
@@ -81,7 +81,7 @@ func (o *outcomes) err() error {
 	}
 }
 
-func printStatuses(p *printer, statuses []client.Status) {
+func printStatuses(p *printer, statuses []wire.Status) {
 	if p.json || len(statuses) == 0 {
 		for _, st := range statuses {
 			printJSON(p, st)
@@ -103,8 +103,8 @@ func printStatuses(p *printer, statuses []client.Status) {
 }
 
 // printHints explains each of the statuses' reasons once.
-func printHints(p *printer, statuses []client.Status) {
-	var said []client.Reason
+func printHints(p *printer, statuses []wire.Status) {
+	var said []wire.Reason
 	for _, st := range statuses {
 		if p.json || st.Reason.Hint == "" || slices.Contains(said, st.Reason) {
 			continue

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"spoolgate/internal/client"
+	"spoolgate/internal/wire"
 )
 
 func newSubscriptionCommand() *cobra.Command {
@@ -71,7 +71,7 @@ this command is interrupted.`,
 	return cmd
 }
 
-func describeSubscription(s client.Subscription) string {
+func describeSubscription(s wire.Subscription) string {
 	text := fmt.Sprintf("%s, from %s to %s, %s since %s", s.Name, s.Queue, s.Endpoint, s.State, timestamp(s.Since))
 	if s.Ready != nil {
 		text += ", " + counted(*s.Ready, "message") + " ready"

@@ -11,31 +11,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"spoolgate/internal/message"
+	"spoolgate/internal/wire"
 )
-
-// Status is what a gateway knows of a message.
-type Status struct {
-	ID              string        `json:"id"`
-	Status          message.State `json:"status"`
-	Exchange        string        `json:"exchange"`
-	RoutingKey      string        `json:"routing_key"`
-	Caller          string        `json:"caller,omitzero"`
-	IdempotencyKey  string        `json:"idempotency_key,omitzero"`
-	Attempts        int           `json:"attempts"`
-	MaybeDuplicated bool          `json:"maybe_duplicated"`
-	AcceptedAt      time.Time     `json:"accepted_at"`
-	DeliverAt       time.Time     `json:"deliver_at,omitzero"`
-	SettledAt       time.Time     `json:"settled_at,omitzero"`
-	Reason          Reason        `json:"reason,omitzero"`
-}
-
-// Reason is why a message waits, or why it was not delivered.
-type Reason struct {
-	Code     message.ReasonCode `json:"code"`
-	AMQPCode int                `json:"amqp_code,omitzero"`
-	Text     string             `json:"text,omitzero"`
-	Hint     string             `json:"hint,omitzero"`
-}
 
 // Reroute changes the parts of a destination that are not nil.
 type Reroute struct {
@@ -43,31 +20,20 @@ type Reroute struct {
 	RoutingKey *string `json:"routing_key,omitzero"`
 }
 
-type list[T any] struct {
-	Messages []T `json:"messages"`
-}
-
-// The API's limits.
-const (
-	maxLookups = 1000
-	maxPage    = 1000
-	maxWait    = time.Minute
-)
-
 // Lookup returns a status for each ID, or nil where it is not known.
-func (c *Client) Lookup(ctx context.Context, ids []string) ([]*Status, error) {
+func (c *Client) Lookup(ctx context.Context, ids []string) ([]*wire.Status, error) {
 	return c.lookup(ctx, "", "ids", ids)
 }
 
 // LookupKeys is Lookup for idempotency keys.
-func (c *Client) LookupKeys(ctx context.Context, partition string, keys []string) ([]*Status, error) {
+func (c *Client) LookupKeys(ctx context.Context, partition string, keys []string) ([]*wire.Status, error) {
 	return c.lookup(ctx, partition, "idempotency_keys", keys)
 }
 
-func (c *Client) lookup(ctx context.Context, partition, field string, names []string) (statuses []*Status, _ error) {
-	for some := range slices.Chunk(names, maxLookups) {
+func (c *Client) lookup(ctx context.Context, partition, field string, names []string) (statuses []*wire.Status, _ error) {
+	for some := range slices.Chunk(names, wire.MaxLookups) {
 		r := request{path: "/v1/messages/lookup", header: inPartition(partition)}
-		answer, err := post[list[*Status]](ctx, c, r, map[string][]string{field: some})
+		answer, err := post[wire.List[*wire.Status]](ctx, c, r, map[string][]string{field: some})
 		if err != nil {
 			return nil, err
 		}
@@ -80,22 +46,22 @@ func (c *Client) lookup(ctx context.Context, partition, field string, names []st
 }
 
 // Await repeats a lookup until none of its messages is pending, or the deadline.
-func (c *Client) Await(ctx context.Context, deadline time.Time, lookup func() ([]*Status, error)) ([]*Status, error) {
+func (c *Client) Await(ctx context.Context, deadline time.Time, lookup func() ([]*wire.Status, error)) ([]*wire.Status, error) {
 	for {
 		statuses, err := lookup()
 		// The last to be accepted is likely to be the last to settle.
-		var last *Status
+		var last *wire.Status
 		for _, st := range statuses {
 			if st != nil && st.Status == message.Pending {
 				last = st
 			}
 		}
-		wait := min(time.Until(deadline), maxWait).Truncate(time.Millisecond)
+		wait := min(time.Until(deadline), wire.MaxWait).Truncate(time.Millisecond)
 		if err != nil || last == nil || wait <= 0 {
 			return statuses, err
 		}
 		r := request{method: http.MethodGet, path: pathOf(last.ID), query: url.Values{"wait": {wait.String()}}, wait: wait}
-		if _, err := call[Status](ctx, c, r); err != nil {
+		if _, err := call[wire.Status](ctx, c, r); err != nil {
 			return nil, err
 		}
 	}
@@ -109,16 +75,16 @@ func (c *Client) Envelope(ctx context.Context, id string) (jsontext.Value, error
 }
 
 // Cancel withdraws a pending message.
-func (c *Client) Cancel(ctx context.Context, id string) (Status, error) {
-	return call[Status](ctx, c, request{method: http.MethodPost, path: pathOf(id) + "/cancel"})
+func (c *Client) Cancel(ctx context.Context, id string) (wire.Status, error) {
+	return call[wire.Status](ctx, c, request{method: http.MethodPost, path: pathOf(id) + "/cancel"})
 }
 
 // Replay makes a dead letter pending again.
-func (c *Client) Replay(ctx context.Context, id string, to Reroute) (Status, error) {
-	return post[Status](ctx, c, request{path: pathOf(id) + "/replay"}, map[string]Reroute{"to": to})
+func (c *Client) Replay(ctx context.Context, id string, to Reroute) (wire.Status, error) {
+	return post[wire.Status](ctx, c, request{path: pathOf(id) + "/replay"}, map[string]Reroute{"to": to})
 }
 
 // Discard drops a dead letter's body.
-func (c *Client) Discard(ctx context.Context, id string) (Status, error) {
-	return call[Status](ctx, c, request{method: http.MethodDelete, path: pathOf(id)})
+func (c *Client) Discard(ctx context.Context, id string) (wire.Status, error) {
+	return call[wire.Status](ctx, c, request{method: http.MethodDelete, path: pathOf(id)})
 }

@@ -15,23 +15,15 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/go-json-experiment/json"
+
+	"spoolgate/internal/wire"
 )
 
 // ProblemError is an answer that is not a success.
 type ProblemError struct {
-	// Code is empty if the answer is not a gateway's, but a proxy's for instance.
-	Code   string       `json:"code"`
-	Detail string       `json:"detail"`
-	Errors []FieldError `json:"errors"`
-
-	Status     int           `json:"-"`
-	RetryAfter time.Duration `json:"-"`
-}
-
-// FieldError is one fault in a request.
-type FieldError struct {
-	Pointer string `json:"pointer"`
-	Detail  string `json:"detail"`
+	// Its Code is empty if the answer is not a gateway's, but a proxy's for instance.
+	wire.Problem
+	RetryAfter time.Duration
 }
 
 // Error is always one line, though the detail may quote a message.
@@ -43,8 +35,8 @@ func (p *ProblemError) Error() string {
 func readProblem(resp *http.Response) *ProblemError {
 	const longestProblem = 1 << 20
 	var p ProblemError
-	if json.UnmarshalRead(io.LimitReader(resp.Body, longestProblem), &p) != nil || p.Code == "" {
-		p = ProblemError{Detail: "the answer is not a gateway's"}
+	if json.UnmarshalRead(io.LimitReader(resp.Body, longestProblem), &p.Problem) != nil || p.Code == "" {
+		p.Problem = wire.Problem{Detail: "the answer is not a gateway's"}
 	}
 	seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After")) // zero if there is none
 	p.Status, p.RetryAfter = resp.StatusCode, time.Duration(seconds)*time.Second

@@ -5,7 +5,8 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"time"
+
+	"spoolgate/internal/wire"
 )
 
 // Replica makes the calls that are for one named replica. The gateway that the
@@ -22,12 +23,7 @@ func (c *Client) Replica(name string) Replica { return Replica{name, c} }
 
 // Replicas lists them all. A gateway without peers is its own only replica.
 func (c *Client) Replicas(ctx context.Context) (replicas []Replica, _ error) {
-	type named struct {
-		Name string `json:"name"`
-	}
-	answer, err := call[struct {
-		Replicas []named `json:"replicas"`
-	}](ctx, c, request{method: http.MethodGet, path: "/v1/replicas"})
+	answer, err := call[wire.Replicas](ctx, c, request{method: http.MethodGet, path: "/v1/replicas"})
 	for _, r := range answer.Replicas {
 		replicas = append(replicas, c.Replica(r.Name))
 	}
@@ -38,48 +34,28 @@ func (r Replica) request(method, path string) request {
 	return request{method: method, path: path, query: url.Values{"replica": {r.Name}}}
 }
 
-// Scope is everything if both parts are nil, and a whole exchange if RoutingKey is.
-type Scope struct {
-	Exchange   *string `json:"exchange,omitzero"`
-	RoutingKey *string `json:"routing_key,omitzero"`
-}
-
-// Pause is a hold on publishing.
-type Pause struct {
-	Scope
-	Since time.Time `json:"since"`
-}
-
 // Pause holds publishing within a scope, and returns all the pauses in force.
-func (r Replica) Pause(ctx context.Context, scope Scope) ([]Pause, error) {
+func (r Replica) Pause(ctx context.Context, scope wire.Scope) ([]wire.Pause, error) {
 	return r.setPause(ctx, "/v1/admin/pause", scope)
 }
 
 // Resume ends the pauses within a scope, and returns those still in force.
-func (r Replica) Resume(ctx context.Context, scope Scope) ([]Pause, error) {
+func (r Replica) Resume(ctx context.Context, scope wire.Scope) ([]wire.Pause, error) {
 	return r.setPause(ctx, "/v1/admin/resume", scope)
 }
 
-func (r Replica) setPause(ctx context.Context, path string, scope Scope) ([]Pause, error) {
-	answer, err := post[struct {
-		Pauses []Pause `json:"pauses"`
-	}](ctx, r.client, r.request(http.MethodPost, path), scope)
+func (r Replica) setPause(ctx context.Context, path string, scope wire.Scope) ([]wire.Pause, error) {
+	answer, err := post[wire.Pauses](ctx, r.client, r.request(http.MethodPost, path), scope)
 	return answer.Pauses, err
 }
 
-// Drain says whether intake has stopped, and whether the spool has emptied since.
-type Drain struct {
-	Draining     bool `json:"draining"`
-	SafeToRemove bool `json:"safe_to_remove"`
-}
-
 // SetDraining stops or restarts intake.
-func (r Replica) SetDraining(ctx context.Context, draining bool) (Drain, error) {
+func (r Replica) SetDraining(ctx context.Context, draining bool) (wire.Drain, error) {
 	method := http.MethodDelete
 	if draining {
 		method = http.MethodPost
 	}
-	return call[Drain](ctx, r.client, r.request(method, "/v1/admin/drain"))
+	return call[wire.Drain](ctx, r.client, r.request(method, "/v1/admin/drain"))
 }
 
 // Backup writes a consistent copy of the spool to w.
