@@ -4,11 +4,7 @@ package consume
 
 import (
 	"context"
-	"errors"
 	"flag"
-	"fmt"
-	"os"
-	"sync"
 	"testing"
 
 	"spoolgate/test/rabbit"
@@ -24,29 +20,12 @@ var (
 func TestMain(m *testing.M) {
 	// The tests mostly wait, so more run at once than there are cores.
 	_ = flag.Set("test.parallel", "6")
-	flag.Parse()
-	if err := run(context.Background(), m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func run(ctx context.Context, m *testing.M) (err error) {
-	dir, err := os.MkdirTemp("", "spoolgate-consume-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	var buildErr error
-	var building sync.WaitGroup
-	building.Go(func() { binary, buildErr = rig.Build(ctx, dir, rig.BuildOptions{}) })
-	node, err = rabbit.Start(ctx, rabbit.Options{Management: true, Config: []string{"collect_statistics_interval = 500"}})
-	if building.Wait(); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, node.Close()) }()
-	if buildErr == nil && m.Run() != 0 {
-		return errors.New("tests failed")
-	}
-	return buildErr
+	rig.Main(func(ctx context.Context, s *rig.Suite) (err error) {
+		config := []string{"collect_statistics_interval = 500"}
+		if binary, node, err = s.Start(ctx, rig.BuildOptions{}, rabbit.Options{Management: true, Config: config}); err != nil {
+			return err
+		}
+		m.Run()
+		return nil
+	})
 }

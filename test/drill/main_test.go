@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -56,22 +55,13 @@ func takeTurn(t *testing.T) {
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "100") // takeTurn is the real limit.
-	flag.Parse()
-	if err := runPasses(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	rig.Main(func(ctx context.Context, s *rig.Suite) error { return runPasses(ctx, m, s.Dir) })
 }
 
-func runPasses(m *testing.M) (err error) {
-	dir, err := os.MkdirTemp("", "spoolgate-drill-")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+func runPasses(ctx context.Context, m *testing.M, dir string) (err error) {
 	sharedBinaries = sync.OnceValues(func() (binaries, error) {
-		usual, usualErr := rig.Build(context.Background(), filepath.Join(dir, "usual"), rig.BuildOptions{})
-		plain, plainErr := rig.Build(context.Background(), filepath.Join(dir, "plain"), rig.BuildOptions{NoRace: true})
+		usual, usualErr := rig.Build(ctx, filepath.Join(dir, "usual"), rig.BuildOptions{})
+		plain, plainErr := rig.Build(ctx, filepath.Join(dir, "plain"), rig.BuildOptions{NoRace: true})
 		return binaries{usual, plain}, cmp.Or(usualErr, plainErr)
 	})
 
@@ -80,7 +70,7 @@ func runPasses(m *testing.M) (err error) {
 		passes = []rabbit.Series{rabbit.Series42, rabbit.Series310}
 	}
 	for _, series = range passes {
-		err = errors.Join(err, runPass(m))
+		err = errors.Join(err, runPass(ctx, m))
 	}
 	if len(figures.rows)+len(figures.notRun) > 0 {
 		figures.print(os.Stdout)
@@ -91,10 +81,10 @@ func runPasses(m *testing.M) (err error) {
 	return err
 }
 
-func runPass(m *testing.M) (err error) {
+func runPass(ctx context.Context, m *testing.M) (err error) {
 	var node *rabbit.Node
 	sharedNode = sync.OnceValues(func() (_ *rabbit.Node, err error) {
-		node, err = rabbit.Start(context.Background(), rabbit.Options{Series: series})
+		node, err = rabbit.Start(ctx, rabbit.Options{Series: series})
 		return node, err
 	})
 	if m.Run() != 0 {

@@ -3,10 +3,8 @@ package e2e
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"testing"
 
 	"spoolgate/test/rabbit"
@@ -23,32 +21,16 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	flag.Parse()
-	if err := run(context.Background(), m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func run(ctx context.Context, m *testing.M) (err error) {
-	dir, err := os.MkdirTemp("", "spoolgate-e2e-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if binary, err = rig.Build(ctx, dir, rig.BuildOptions{Version: version}); err != nil {
-		return err
-	}
-	if node, err = rabbit.Start(ctx, rabbit.Options{Management: true}); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, node.Close()) }()
-	broker = rig.Broker{URL: node.URL()}
-
-	if m.Run() != 0 {
-		return errors.New("tests failed")
-	}
-	return checkEveryRouteWasCalled()
+	rig.Main(func(ctx context.Context, s *rig.Suite) (err error) {
+		if binary, node, err = s.Start(ctx, rig.BuildOptions{Version: version}, rabbit.Options{Management: true}); err != nil {
+			return err
+		}
+		broker = rig.Broker{URL: node.URL()}
+		if m.Run() == 0 {
+			return checkEveryRouteWasCalled()
+		}
+		return nil
+	})
 }
 
 func checkEveryRouteWasCalled() error {

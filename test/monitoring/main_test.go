@@ -2,8 +2,6 @@ package monitoring
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -16,25 +14,13 @@ const root = "../.."
 var binary string
 
 func TestMain(m *testing.M) {
-	if err := run(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func run(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "spoolgate-monitoring-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if binary, err = rig.Build(context.Background(), dir, rig.BuildOptions{}); err != nil {
-		return err
-	}
-	if m.Run() != 0 {
-		return errors.New("tests failed")
-	}
-	return nil
+	rig.Main(func(ctx context.Context, s *rig.Suite) (err error) {
+		if binary, err = rig.Build(ctx, s.Dir, rig.BuildOptions{}); err != nil {
+			return err
+		}
+		m.Run()
+		return nil
+	})
 }
 
 func read(t *testing.T, name string) string {

@@ -4,13 +4,9 @@ package secure
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
-
-	"golang.org/x/sync/errgroup"
 
 	"spoolgate/test/rabbit"
 	"spoolgate/test/rig"
@@ -44,44 +40,25 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	if err := run(context.Background(), m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func run(ctx context.Context, m *testing.M) (err error) {
-	dir, err := os.MkdirTemp("", "spoolgate-secure-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-
-	var starting errgroup.Group
-	starting.Go(func() (err error) {
-		binary, err = rig.Build(ctx, dir, rig.BuildOptions{})
-		return err
+	rig.Main(func(ctx context.Context, s *rig.Suite) (err error) {
+		config, err := configureBroker(ctx, s.Dir)
+		if err != nil {
+			return err
+		}
+		if binary, node, err = s.Start(ctx, rig.BuildOptions{}, rabbit.Options{Config: config}); err != nil {
+			return err
+		}
+		broker = rig.Broker{URL: node.URL()}
+		m.Run()
+		return nil
 	})
-	if node, err = startBroker(ctx, dir); err != nil {
-		return errors.Join(err, starting.Wait())
-	}
-	defer func() { err = errors.Join(err, node.Close()) }()
-	if err := starting.Wait(); err != nil {
-		return err
-	}
-	broker = rig.Broker{URL: node.URL()}
-
-	if m.Run() != 0 {
-		return errors.New("tests failed")
-	}
-	return nil
 }
 
-func startBroker(ctx context.Context, dir string) (_ *rabbit.Node, err error) {
+func configureBroker(ctx context.Context, dir string) (config []string, err error) {
 	if tlsListener, err = rig.FreeAddress(ctx); err != nil {
 		return nil, err
 	}
-	config := []string{
+	config = []string{
 		"listeners.ssl.default = " + tlsListener,
 		"ssl_options.verify = verify_peer",
 		"ssl_options.fail_if_no_peer_cert = true",
@@ -99,5 +76,5 @@ func startBroker(ctx context.Context, dir string) (_ *rabbit.Node, err error) {
 		}
 		config = append(config, setting+" = "+path)
 	}
-	return rabbit.Start(ctx, rabbit.Options{Config: config})
+	return config, nil
 }

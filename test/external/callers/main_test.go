@@ -7,7 +7,6 @@ package callers
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -38,13 +37,20 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if err := run(context.Background(), m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	rig.Main(func(ctx context.Context, s *rig.Suite) (err error) {
+		if err := findPrograms(); err != nil {
+			return err
+		}
+		if binary, node, err = s.Start(ctx, rig.BuildOptions{}, rabbit.Options{Management: true}); err != nil {
+			return err
+		}
+		broker = rig.Broker{URL: node.URL()}
+		m.Run()
+		return nil
+	})
 }
 
-func run(ctx context.Context, m *testing.M) (err error) {
+func findPrograms() error {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return err
@@ -54,22 +60,6 @@ func run(ctx context.Context, m *testing.M) (err error) {
 		if _, err := exec.LookPath(program); err != nil {
 			return fmt.Errorf("%s is missing; .ci/install.d/callers.sh installs it", program)
 		}
-	}
-	dir, err := os.MkdirTemp("", "spoolgate-callers-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if binary, err = rig.Build(ctx, dir, rig.BuildOptions{}); err != nil {
-		return err
-	}
-	if node, err = rabbit.Start(ctx, rabbit.Options{Management: true}); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, node.Close()) }()
-	broker = rig.Broker{URL: node.URL()}
-	if m.Run() != 0 {
-		return errors.New("tests failed")
 	}
 	return nil
 }

@@ -29,45 +29,29 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if err := run(context.Background(), m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
+	rig.Main(func(ctx context.Context, s *rig.Suite) (err error) {
+		chromium, err := exec.LookPath("chromium")
+		if err != nil {
+			return errors.New("chromium is not on PATH: install Debian's package chromium, or run .ci/install.d/console.sh")
+		}
+		var node *rabbit.Node
+		if binary, node, err = s.Start(ctx, rig.BuildOptions{}, rabbit.Options{}); err != nil {
+			return err
+		}
+		broker = rig.Broker{URL: node.URL()}
 
-func run(ctx context.Context, m *testing.M) (err error) {
-	chromium, err := exec.LookPath("chromium")
-	if err != nil {
-		return errors.New("chromium is not on PATH: install Debian's package chromium, or run .ci/install.d/console.sh")
-	}
-	dir, err := os.MkdirTemp("", "spoolgate-console-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if binary, err = rig.Build(ctx, dir, rig.BuildOptions{}); err != nil {
-		return err
-	}
-	node, err := rabbit.Start(ctx, rabbit.Options{})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, node.Close()) }()
-	broker = rig.Broker{URL: node.URL()}
-
-	ctx, stop := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(chromium), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
-	defer stop()
-	browser, stop = chromedp.NewContext(ctx)
-	defer stop()
-	if err := chromedp.Do(browser); err != nil {
-		return fmt.Errorf("start Chromium: %w", err)
-	}
-	if m.Run() != 0 {
-		return errors.New("tests failed")
-	}
-	return nil
+		ctx, stop := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
+			chromedp.ExecPath(chromium), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
+		defer stop()
+		browser, stop = chromedp.NewContext(ctx)
+		defer stop()
+		if err := chromedp.Do(browser); err != nil {
+			return fmt.Errorf("start Chromium: %w", err)
+		}
+		m.Run()
+		return nil
+	})
 }
 
 func startGateway(t *testing.T, args ...string) *rig.Gateway {
