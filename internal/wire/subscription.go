@@ -4,14 +4,14 @@ import "time"
 
 // Subscription is the state of one subscription on one replica.
 type Subscription struct {
-	Name            string             `json:"name"`
-	Queue           string             `json:"queue"`
-	DeadLetterQueue string             `json:"dead_letter_queue"`
-	Endpoint        string             `json:"endpoint"`
-	State           string `json:"state"`
-	Since           time.Time          `json:"since"`
-	Error           string             `json:"error,omitzero"`
-	InFlight        int                `json:"in_flight"`
+	Name            string    `json:"name"`
+	Queue           string    `json:"queue"`
+	DeadLetterQueue string    `json:"dead_letter_queue"`
+	Endpoint        string    `json:"endpoint"`
+	State           string    `json:"state"`
+	Since           time.Time `json:"since"`
+	Error           string    `json:"error,omitzero"`
+	InFlight        int       `json:"in_flight"`
 	// The depths are null while the broker does not tell them.
 	Ready       *int `json:"ready"`
 	DeadLetters *int `json:"dead_letters"`
