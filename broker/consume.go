@@ -54,7 +54,8 @@ func (c *Connection) Consume(ctx context.Context, queue string, prefetch int) (*
 	})
 }
 
-// Next waits for a delivery.
+// Next waits for a delivery. The library buffers without bound, so the caller
+// must keep up, or call Discard.
 func (c *Consumer) Next(ctx context.Context) (*Delivery, error) {
 	select {
 	case d, ok := <-c.deliveries:
@@ -70,6 +71,12 @@ func (c *Consumer) Next(ctx context.Context) (*Delivery, error) {
 		return newDelivery(&d), nil
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
+	}
+}
+
+// Discard drops all further deliveries, unacknowledged, until the consumer ends.
+func (c *Consumer) Discard() {
+	for range c.deliveries { //nolint:revive // receiving is all there is to do
 	}
 }
 
@@ -119,6 +126,15 @@ func (c *Consumer) sendAcks() {
 		}
 	}
 	c.unacked, c.finished = slices.DeleteFunc(c.unacked, func(r receipt) bool { return r.finished }), 0
+}
+
+// HandBack sends the acknowledgements that are waiting, and returns once the
+// broker has taken back the rest. Its answer comes behind every delivery under
+// way, which may be gigabytes, so only ctx and the heartbeat limit the wait.
+func (c *Consumer) HandBack(ctx context.Context) {
+	defer context.AfterFunc(ctx, c.connection.link.Abort)()
+	c.flush()
+	_ = c.channel.Close() // losing the connection hands them back too
 }
 
 // Close sends the acknowledgements that are waiting, and ends the connection.

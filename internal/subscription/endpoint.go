@@ -103,6 +103,11 @@ func (e *endpoint) origin() string { return e.url.Scheme + "://" + e.url.Host }
 // unreachableError means that nothing was sent, so no message is at fault.
 type unreachableError struct{ error }
 
+func isUnreachable(err error) bool {
+	_, ok := errors.AsType[unreachableError](err)
+	return ok
+}
+
 func (e *endpoint) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := e.connect(ctx, network, address)
 	if err != nil {

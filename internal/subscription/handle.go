@@ -1,9 +1,7 @@
 package subscription
 
 import (
-	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"spoolgate/broker"
@@ -29,18 +27,6 @@ const (
 	redialPause = 100 * time.Millisecond
 )
 
-// session is the life of one consumer.
-type session struct {
-	*Subscription
-	consumer *broker.Consumer
-	handlers sync.WaitGroup
-
-	// live ends with the session. Moves under way get a little longer, and
-	// requests last until the gateway stops.
-	live, moves, requests context.Context
-	end                   context.CancelCauseFunc
-}
-
 // handler sees one delivery through.
 type handler struct {
 	*session
@@ -49,36 +35,33 @@ type handler struct {
 	hasSlot     bool
 }
 
-func (n *session) receive() error {
-	for {
-		delivery, err := n.consumer.Next(n.live)
-		if err != nil {
-			return err
-		}
-		h := &handler{session: n, parcel: unpack(delivery, n.settings.Queue)}
-		if *n.settings.DedupeWindow > 0 {
-			h.fingerprint = h.parcel.fingerprint(n.settings.DedupeHeader)
-		}
-		own := lane{orderingKey: h.parcel.orderingKey(n.settings.OrderBy)}
-		if own.orderingKey == "" {
-			own.copiesOf = h.fingerprint
-		}
-		turn := n.lanes.join(own)
-		if turn.after == nil {
-			h.takeSlot() // here, so that requests start in the queue's order
-		}
-		n.handlers.Go(func() {
-			defer n.lanes.leave(turn)
-			defer h.releaseSlot()
-			if turn.after != nil {
-				<-turn.after // which ends with the session or its request
-			}
-			if outcome, settled := h.settle(); settled {
-				n.consumer.Ack(delivery)
-				n.meters.count(outcome)
-			}
-		})
+// start gives a delivery its place in a lane, and its goroutine.
+func (n *session) start(delivery *broker.Delivery) {
+	h := &handler{session: n, parcel: unpack(delivery, n.settings.Queue)}
+	if *n.settings.DedupeWindow > 0 {
+		h.fingerprint = h.parcel.fingerprint(n.settings.DedupeHeader)
 	}
+	own := lane{orderingKey: h.parcel.orderingKey(n.settings.OrderBy)}
+	if own.orderingKey == "" {
+		own.copiesOf = h.fingerprint
+	}
+	turn := n.lanes.join(own)
+	if turn.after == nil {
+		h.takeSlot() // here, so that requests start in the queue's order
+	}
+	n.handlers.Go(func() {
+		defer n.lanes.leave(turn)
+		defer h.releaseSlot()
+		if turn.after != nil {
+			<-turn.after // which ends with the session or its request
+		}
+		outcome, settled := h.settle()
+		n.room.release(delivery) // first, since the acknowledgement brings another
+		if settled {
+			n.consumer.Ack(delivery)
+			n.meters.count(outcome)
+		}
+	})
 }
 
 // takeSlot returns false if the session has ended.
@@ -107,7 +90,8 @@ func (h *handler) settle() (_ outcome, settled bool) {
 	if h.successes.has(h.fingerprint) {
 		return duplicate, true
 	}
-	if p.delivery.Requeues >= wornAfter {
+	// Once the connection is lost, a copy would only be a duplicate.
+	if p.delivery.Requeues >= wornAfter && h.live.Err() == nil {
 		return h.moveTo(settings.Queue, renewed)
 	}
 	for {

@@ -29,7 +29,7 @@ type Set []*Subscription
 // New takes settings that are [Complete], and starts nothing.
 func New(all []Settings, options Options) (set Set, _ error) {
 	for _, settings := range all {
-		s, err := newSubscription(settings, &options)
+		s, err := newSubscription(settings, newRoom(roomBytes/int64(len(all)), settings.Prefetch), &options)
 		if err != nil {
 			return nil, err
 		}

@@ -30,6 +30,7 @@ type Subscription struct {
 	mover    *mover
 
 	slots     chan struct{} // one for each request under way
+	room      *room
 	lanes     lanes
 	successes *successes
 	running   sync.WaitGroup
@@ -43,13 +44,13 @@ type Subscription struct {
 	deadLetterLog rate.Sometimes
 }
 
-func newSubscription(settings Settings, options *Options) (*Subscription, error) {
+func newSubscription(settings Settings, room *room, options *Options) (*Subscription, error) {
 	endpoint, err := newEndpoint(&settings)
 	if err != nil {
 		return nil, err
 	}
 	s := &Subscription{
-		settings: settings, options: options, endpoint: endpoint,
+		settings: settings, options: options, endpoint: endpoint, room: room,
 		logger:        options.Logger.With("subscription", settings.Name, "queue", settings.Queue, "endpoint", endpoint.origin()),
 		slots:         make(chan struct{}, settings.Concurrency),
 		lanes:         lanes{last: map[lane]chan struct{}{}},
@@ -76,10 +77,13 @@ func (s *Subscription) run(ctx context.Context) {
 
 	for pauses := newPauses(); ; {
 		began := time.Now()
-		if err := s.consume(ctx, finishing); ctx.Err() == nil {
+		n, err := s.begin(ctx, finishing)
+		if err == nil {
+			err = n.run(ctx)
+		} else if ctx.Err() == nil {
 			s.report(err)
 		}
-		if time.Since(began) > pauses.MaxInterval {
+		if errors.Is(err, errRefit) || time.Since(began) > pauses.MaxInterval {
 			pauses.Reset()
 		}
 		if !sleep(ctx, pauses.NextBackOff()) {
@@ -101,56 +105,6 @@ func (s *Subscription) connect(ctx context.Context, purpose string) (*broker.Con
 		}
 	}
 	return c, nil
-}
-
-// consume runs one session, and returns why it ended.
-func (s *Subscription) consume(ctx, finishing context.Context) error {
-	// Taking messages only to give them back would wear down their delivery limit.
-	if err := s.endpoint.probe(ctx); err != nil {
-		return err
-	}
-	connection, err := s.connect(ctx, "consuming")
-	if err != nil {
-		return err
-	}
-	consumer, err := connection.Consume(ctx, s.settings.Queue, s.settings.Prefetch)
-	if err != nil {
-		connection.Close()
-		return err
-	}
-	s.mover.failure.Store(nil) // the messages that it was about have gone back
-	s.report(nil)
-
-	n := &session{Subscription: s, consumer: consumer, requests: finishing}
-	n.live, n.end = context.WithCancelCause(ctx)
-	var stopMoves context.CancelFunc
-	n.moves, stopMoves = outlive(n.live, s.options.DrainTime)
-	closed := make(chan struct{})
-	s.running.Go(func() {
-		n.end(consumer.Wait())
-		close(closed)
-	})
-
-	n.end(n.receive())
-	if ctx.Err() == nil {
-		s.report(context.Cause(n.live))
-	} else {
-		s.logger.Info("subscription stopping", "in_flight", len(s.slots))
-	}
-	s.running.Go(func() {
-		n.handlers.Wait()
-		stopMoves()
-		consumer.Close()
-	})
-	// Until then the queue would give the next session later messages first. If
-	// the connection was lost, it is closed already, and slow requests go on.
-	<-closed
-	return context.Cause(n.live)
-}
-
-func isUnreachable(err error) bool {
-	_, ok := errors.AsType[unreachableError](err)
-	return ok
 }
 
 func newPauses() *backoff.ExponentialBackOff {

@@ -52,6 +52,8 @@ func newMeters(s *Subscription) (*meters, error) {
 		metric.WithDescription("Messages that wait in a subscription's queue."))
 	dead, deadErr := meter.Int64ObservableGauge("gateway.subscription.dead_letters",
 		metric.WithDescription("Messages in a subscription's dead-letter queue."))
+	prefetch, prefetchErr := meter.Int64ObservableGauge("gateway.subscription.prefetch",
+		metric.WithDescription("Messages that a subscription takes at once, which falls while they are large."))
 
 	m := &meters{queue: s.settings.Queue, tracer: s.options.Tracer, requests: requests, labelled: []metric.RecordOption{with()}}
 	_, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
@@ -62,6 +64,7 @@ func newMeters(s *Subscription) (*meters, error) {
 		for _, state := range [...]State{Starting, Running, Paused, Down} {
 			o.ObserveInt64(states, current[state], with(attribute.String("state", string(state))))
 		}
+		o.ObserveInt64(prefetch, s.room.prefetch.Load(), with())
 		if depth := s.ready.Load(); depth != nil {
 			o.ObserveInt64(ready, int64(*depth), with())
 		}
@@ -69,8 +72,8 @@ func newMeters(s *Subscription) (*meters, error) {
 			o.ObserveInt64(dead, int64(*depth), with())
 		}
 		return nil
-	}, messages, states, ready, dead)
-	return m, errors.Join(requestsErr, messagesErr, statesErr, readyErr, deadErr, err)
+	}, messages, states, ready, dead, prefetch)
+	return m, errors.Join(requestsErr, messagesErr, statesErr, readyErr, deadErr, prefetchErr, err)
 }
 
 func (m *meters) count(o outcome) { m.counts[o].Add(1) }
