@@ -130,17 +130,19 @@ func (e *endpoint) setConflicts(conflicts []*topology.ConflictError) {
 	defer p.conflictsMu.Unlock()
 	e.declared.conflicts = conflicts
 
-	among := func(list []*topology.ConflictError, c *topology.ConflictError) bool {
-		return slices.ContainsFunc(list, func(other *topology.ConflictError) bool { return other.Error() == c.Error() })
-	}
 	old, news := p.Conflicts().List, false
+	known, listed := map[string]bool{}, map[string]bool{}
+	for _, c := range old {
+		known[c.Error()] = true
+	}
 	var all []*topology.ConflictError
 	for _, address := range p.endpoints {
 		for _, c := range address.declared.conflicts {
-			if among(all, c) {
+			text := c.Error()
+			if listed[text] {
 				continue
 			}
-			if all = append(all, c); !among(old, c) {
+			if all, listed[text] = append(all, c), true; !known[text] {
 				news = true
 				p.options.Logger.Error("topology conflict", "object", c.Object.String(), "error", c.Text, "hint", c.Reason().Hint())
 			}

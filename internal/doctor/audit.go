@@ -16,9 +16,9 @@ type audit struct {
 	*Report
 	subscriptions []subscription.Settings
 
-	exchanges []exchange
-	queues    []queue
-	bindings  []binding
+	exchanges map[string]*exchange // by name
+	queues    map[string]*queue    // by name
+	bindings  map[string]*binding  // one for each source
 	policies  []policy
 }
 
@@ -46,11 +46,17 @@ func (a *audit) run(ctx context.Context, api *management) error {
 	}
 	a.Version = overview.Version
 	vhost := url.PathEscape(a.VHost)
-	err := cmp.Or(get(ctx, api, "exchanges/"+vhost, &a.exchanges), get(ctx, api, "queues/"+vhost, &a.queues),
-		get(ctx, api, "bindings/"+vhost, &a.bindings))
+	var exchanges []exchange
+	var queues []queue
+	var bindings []binding
+	err := cmp.Or(get(ctx, api, "exchanges/"+vhost, &exchanges), get(ctx, api, "queues/"+vhost, &queues),
+		get(ctx, api, "bindings/"+vhost, &bindings))
 	if err != nil {
 		return err
 	}
+	a.exchanges = index(exchanges, func(e *exchange) string { return e.Name })
+	a.queues = index(queues, func(q *queue) string { return q.Name })
+	a.bindings = index(bindings, func(b *binding) string { return b.Source })
 	// The rest needs more rights, or the broker's statistics.
 	may := func(what, fix string, err error) bool {
 		if err != nil {
@@ -58,14 +64,14 @@ func (a *audit) run(ctx context.Context, api *management) error {
 		}
 		return err == nil
 	}
-	if slices.ContainsFunc(a.exchanges, func(e exchange) bool { return e.Policy != "" }) {
+	if slices.ContainsFunc(exchanges, func(e exchange) bool { return e.Policy != "" }) {
 		may("exchange policies", "Use a user with the policymaker tag.", get(ctx, api, "policies/"+vhost, &a.policies))
 	}
-	for i := range a.exchanges {
-		a.checkExchange(&a.exchanges[i])
+	for i := range exchanges {
+		a.checkExchange(&exchanges[i])
 	}
-	for i := range a.queues {
-		a.checkQueue(&a.queues[i])
+	for i := range queues {
+		a.checkQueue(&queues[i])
 	}
 	var consumers []consumer
 	if may("consumers", "Set management_agent.disable_metrics_collector = false.", get(ctx, api, "consumers/"+vhost, &consumers)) {
@@ -80,15 +86,12 @@ func (a *audit) run(ctx context.Context, api *management) error {
 	return nil
 }
 
-func (a *audit) hasExchange(name string) bool {
-	return slices.ContainsFunc(a.exchanges, func(e exchange) bool { return e.Name == name })
-}
-
-func (a *audit) queueNamed(name string) *queue {
-	if i := slices.IndexFunc(a.queues, func(q queue) bool { return q.Name == name }); i >= 0 {
-		return &a.queues[i]
+func index[T any](objects []T, key func(*T) string) map[string]*T {
+	indexed := make(map[string]*T, len(objects))
+	for i := range objects {
+		indexed[key(&objects[i])] = &objects[i]
 	}
-	return nil
+	return indexed
 }
 
 func (a *audit) alternateOf(e *exchange) (string, bool) {
@@ -114,10 +117,10 @@ func (a *audit) checkExchange(e *exchange) {
 		s.note(Warning, "exchange_auto_delete", "it is deleted with its last binding", "Delete it, and declare it again without auto_delete.")
 	}
 	switch alternate, has := a.alternateOf(e); {
-	case has && !a.hasExchange(alternate):
+	case has && a.exchanges[alternate] == nil:
 		s.note(Serious, "alternate_exchange_missing", fmt.Sprintf("its alternate exchange %q does not exist", alternate),
 			"Declare that exchange, and bind a queue to it.")
-	case !has && !slices.Contains(a.bindings, binding{e.Name}):
+	case !has && a.bindings[e.Name] == nil:
 		s.note(Serious, "exchange_unbound", "it has no binding and no alternate exchange, so no message for it reaches a queue",
 			"Bind a queue to it, give it an alternate-exchange, or delete it.")
 	}
@@ -125,7 +128,7 @@ func (a *audit) checkExchange(e *exchange) {
 
 func (a *audit) checkConsumers(consumers []consumer) {
 	for _, c := range consumers {
-		if q := a.queueNamed(c.Queue.Name); q == nil || q.Exclusive {
+		if q := a.queues[c.Queue.Name]; q == nil || q.Exclusive {
 			continue
 		}
 		s := subject{a.Report, fmt.Sprintf("consumer %q of queue %q", c.Tag, c.Queue.Name)}

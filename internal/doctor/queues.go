@@ -87,10 +87,10 @@ func deliveryLimit(q *queue) (float64, bool) {
 func (a *audit) checkDeadLettering(s subject, q *queue, exchange string) {
 	key, _ := setting[string](q, "dead-letter-routing-key")
 	switch {
-	case !a.hasExchange(exchange):
+	case a.exchanges[exchange] == nil:
 		s.note(Serious, "dead_letter_target_missing", fmt.Sprintf("its dead-letter exchange %q does not exist", exchange),
 			"Declare that exchange, and bind a queue to it.")
-	case exchange == "" && key != "" && a.queueNamed(key) == nil:
+	case exchange == "" && key != "" && a.queues[key] == nil:
 		s.note(Serious, "dead_letter_target_missing", fmt.Sprintf("it dead-letters to queue %q, which does not exist", key), "Declare that queue.")
 	}
 	if strategy, _ := setting[string](q, "dead-letter-strategy"); q.Type != topology.Quorum || strategy != "at-least-once" || !rejectsWhenFull(q) {
