@@ -16,7 +16,9 @@ func (a *audit) checkNodes(nodes []node, khepri bool) {
 	if len(nodes) > 1 && !khepri {
 		subject{a.Report, "cluster"}.note(Warning, "partition_handling",
 			"by default both sides of a partition go on, and one side's messages are lost in healing; the management API does not show the mode",
-			"Check that rabbitmq-diagnostics environment shows cluster_partition_handling as pause_minority, and not ignore or autoheal.")
+			`On each node, run "rabbitmq-diagnostics environment | grep cluster_partition_handling". If it is ignore or autoheal, `+
+				`set cluster_partition_handling = pause_minority, on three nodes or more. `+
+				`There is nothing to do if "rabbitmqctl list_feature_flags" shows khepri_db as enabled.`)
 	}
 }
 
