@@ -1,6 +1,6 @@
 //go:build external
 
-// Package deploy tests the image, the Compose file and the Kubernetes manifests
+// Package deploy tests the release files, the image, the Compose file and the manifests
 // with the real tools, short of a container engine or a kubelet.
 package deploy
 
