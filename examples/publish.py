@@ -29,7 +29,8 @@ class Refused(Exception):
 def post(path, value):
     """Sends until there is a verdict. Each message needs an idempotency key."""
     headers = {"Authorization": f"Bearer {KEY}", "Content-Type": "application/json"}
-    request = urllib.request.Request(URL + path, json.dumps(value).encode(), headers)
+    data = json.dumps(value, separators=(",", ":")).encode()
+    request = urllib.request.Request(URL + path, data, headers)
     for attempt in range(1, ATTEMPTS + 1):
         pause = 0.1 * 2**attempt * random.uniform(0.5, 1)
         try:

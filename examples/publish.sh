@@ -2,6 +2,7 @@
 # Publishes one event, once, however often it has to be sent. Needs curl 7.71.
 # Usage: publish.sh ORDER_NUMBER
 set -eu
+: "${1:?usage: publish.sh ORDER_NUMBER}"
 
 answer=$(mktemp)
 trap 'rm -f "$answer"' EXIT
@@ -12,7 +13,7 @@ trap 'rm -f "$answer"' EXIT
 curl --silent --show-error --max-time 30 --retry 7 --retry-all-errors --output "$answer" \
 	--header "Authorization: Bearer ${GATEWAY_KEY:-}" \
 	--header "Idempotency-Key: order-$1-created" \
-	--data "{\"routing_key\": \"demo\", \"body\": {\"order\": $1}}" \
+	--data "{\"routing_key\": \"demo\", \"body\": {\"order\":$1}}" \
 	"${GATEWAY_URL:-http://127.0.0.1:8080}/v1/messages?wait=5s"
 
 cat "$answer"
