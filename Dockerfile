@@ -19,7 +19,6 @@ USER 65532:65532
 ENV PATH=/usr/local/bin GATEWAY_LISTEN=0.0.0.0:8080 GATEWAY_SPOOL_DIR=/data
 VOLUME /data
 EXPOSE 8080
-# With HTTPS or another port, set GATEWAY_URL to where this should ask.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=1m CMD ["/usr/local/bin/gateway", "health"]
 ENTRYPOINT ["/usr/local/bin/gateway"]
 CMD ["serve"]

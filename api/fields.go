@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"spoolgate/internal/human"
 )
@@ -56,7 +57,10 @@ func errUnknown(name string, known ...iter.Seq[string]) error {
 		return errors.New("is not known")
 	}
 	slices.Sort(names)
-	return fmt.Errorf("is not known; did you mean %q?", human.Nearest(name, names))
+	if nearest, ok := human.Nearest(name, names); ok {
+		return fmt.Errorf("is not known; did you mean %q?", nearest)
+	}
+	return fmt.Errorf("is not known; the names here are %s", strings.Join(names, ", "))
 }
 
 func named(names ...string) iter.Seq[string] { return slices.Values(names) }

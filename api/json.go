@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"spoolgate/internal/human"
 )
 
 // jsonReader walks a request's JSON. A syntax error sticks in err, and then
@@ -118,10 +121,17 @@ func (r *jsonReader) openObject() (entered bool, err error) {
 	return false, errNotObject
 }
 
+// mangledByShell matches what is left of '{"a":1}' by cmd.exe, which keeps the
+// single quotes, and by Windows PowerShell, which drops the double ones.
+var mangledByShell = regexp.MustCompile(`^('[\[{]|\[?\{\w+:)`)
+
 // syntaxError describes err, with the pointer of the value that it is in.
 func (r *jsonReader) syntaxError() (pointer string, err error) {
-	if bytes.HasPrefix(r.data, []byte("\xff\xfe")) || bytes.HasPrefix(r.data, []byte("\xfe\xff")) {
-		return "", errors.New("is UTF-16; save it as UTF-8")
+	if err := human.RefuseUTF16(r.data); err != nil {
+		return "", err
+	}
+	if mangledByShell.Match(r.data) {
+		return "", errors.New(`is not valid JSON: it needs double quotes, which a shell may have taken; on Windows, send a file with curl.exe --data-binary "@FILE"`)
 	}
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](r.err)
 	if !ok || errors.Is(r.err, io.EOF) {

@@ -30,9 +30,18 @@ const (
 
 func (v scalar) is(kind scalarKind) bool { return v.kind == kind || v.kind == kindUntyped }
 
+// mustBe points out the quotes that PHP puts around whatever came from a form
+// or a database.
+func (v scalar) mustBe(unquoted string) error {
+	if v.kind == kindString {
+		return errors.New("must be " + unquoted + ", without quotes")
+	}
+	return errors.New("must be " + unquoted)
+}
+
 func (v scalar) string() (string, error) {
 	if !v.is(kindString) {
-		return "", errors.New("must be a string")
+		return "", errors.New("must be a string, in quotes")
 	}
 	return v.text, nil
 }
@@ -40,16 +49,14 @@ func (v scalar) string() (string, error) {
 func (v scalar) bool() (bool, error) {
 	b, err := strconv.ParseBool(v.text)
 	if err != nil || !v.is(kindBool) {
-		return false, errors.New("must be true or false")
+		return false, v.mustBe("true or false")
 	}
 	return b, nil
 }
 
-var errNotWhole = errors.New("must be a whole number")
-
 func (v scalar) int() (int64, error) {
 	if !v.is(kindNumber) {
-		return 0, errNotWhole
+		return 0, v.mustBe("a whole number")
 	}
 	return v.intOrDigits()
 }
@@ -58,7 +65,7 @@ func (v scalar) int() (int64, error) {
 func (v scalar) intOrDigits() (int64, error) {
 	n, err := strconv.ParseFloat(v.text, 64)
 	if err != nil || n != math.Trunc(n) || math.IsInf(n, 0) {
-		return 0, errNotWhole
+		return 0, errors.New("must be a whole number")
 	}
 	const beyondAnyLimit = 1 << 53
 	return int64(max(min(n, beyondAnyLimit), -beyondAnyLimit)), nil
@@ -77,10 +84,14 @@ func (v scalar) unixTime() (int64, error) {
 
 func (v scalar) time() (time.Time, error) {
 	t, err := time.Parse(time.RFC3339, v.text)
-	if err != nil {
+	switch {
+	case err == nil:
+		return t, nil
+	case v.kind == kindUntyped:
 		return t, errors.New("must be an RFC 3339 time such as 2030-01-02T15:04:05Z; in a query, write + as %2B")
+	default:
+		return t, errors.New("must be an RFC 3339 time such as 2030-01-02T15:04:05Z or 2030-01-02T16:04:05+01:00")
 	}
-	return t, nil
 }
 
 func (v scalar) duration() (time.Duration, error) { return human.ParseDuration(v.text) }

@@ -19,7 +19,7 @@ a connection, so it is safe beside a running gateway.`,
 		Example: `  gateway config check --config gateway.yaml`,
 		Args:    cobra.NoArgs,
 	}
-	source := config.NewSource(check.Flags(), os.Getenv)
+	source := config.NewSource(check.Flags(), os.Environ())
 	check.RunE = func(cmd *cobra.Command, _ []string) error {
 		setup, err := app.Load(source)
 		if err != nil {

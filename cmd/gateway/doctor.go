@@ -26,7 +26,7 @@ running gateway and changes nothing. It exits with 1 if a finding is serious.`,
 	managementURL := cmd.Flags().String("management-url", "",
 		"`URL` of the management API ($GATEWAY_MANAGEMENT_URL, or a broker's port 15672, or 15671 for amqps)")
 	p := newPrinter(cmd)
-	source := config.NewSource(cmd.Flags(), os.Getenv)
+	source := config.NewSource(cmd.Flags(), os.Environ())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		setup, err := app.Load(source)
 		if err != nil {

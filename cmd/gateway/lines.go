@@ -64,6 +64,9 @@ func (r *lineReader) next() (text []byte, _ error) {
 		if text = append(text, part...); len(text) > r.maxLineBytes {
 			return nil, fmt.Errorf("it is longer than %s", byteSize(int64(r.maxLineBytes)))
 		}
+		if err := human.RefuseUTF16(text); err != nil {
+			return nil, fmt.Errorf("the input %w", err)
+		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
 			// Files that were joined may each bring a byte-order mark.
 			return bytes.TrimSpace(human.TrimBOM(text)), err

@@ -52,6 +52,7 @@ func newRootCommand() *cobra.Command {
 		Use:           "gateway",
 		Short:         "Publish to RabbitMQ over HTTP, and never lose a message",
 		Long:          "Publish to RabbitMQ over HTTP, and never lose a message.\n\n" + exitCodesHelp,
+		Version:       currentVersion(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

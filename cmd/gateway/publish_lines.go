@@ -44,15 +44,22 @@ func notPublished(batch []line, err error) error {
 	return fmt.Errorf("%w\nthis run published nothing from line %d on", err, batch[0].number)
 }
 
+var errNotALine = errors.New(`must be one whole JSON object, such as {"routing_key":"demo","body":"hello"}; ` +
+	`jq -c . puts each object on a line, and jq -c '.[]' each item of an array`)
+
 // appendEnvelope gives a line the key of its number. The API's own keys for a
 // batch would depend on where batches end, which differs from run to run.
 func (p *publisher) appendEnvelope(ndjson []byte, l line) ([]byte, error) {
 	var members map[string]jsontext.Value
 	if l.text[0] != '{' {
-		return nil, errors.New(`must be a JSON object in UTF-8, such as {"routing_key":"demo","body":"hello"}`)
+		return nil, errNotALine
 	}
 	err := json.Unmarshal(l.text, &members)
-	if err != nil {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, errNotALine
+	} else if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return nil, fmt.Errorf("is not valid JSON at column %d: %w", syntax.ByteOffset+1, syntax.Err)
+	} else if err != nil {
 		return nil, err
 	}
 	const keyName = "idempotency_key"

@@ -61,22 +61,31 @@ func (e *endpoint) connect(key string) (*client.Client, error) {
 func (e *endpoint) loadTLS() (*tls.Config, error) {
 	secure := &tls.Config{}
 	if path := orVariable(e.caFile, "GATEWAY_CA_FILE"); path != "" {
-		roots, err := os.ReadFile(path)
+		roots, err := human.ReadFile(path)
 		if err != nil {
 			return nil, err
 		}
-		if secure.RootCAs = x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(human.TrimBOM(roots)) {
+		if secure.RootCAs = x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(roots) {
 			return nil, fmt.Errorf("%s holds no PEM certificate", path)
 		}
 	}
 	if cert, key := orVariable(e.clientCert, "GATEWAY_CLIENT_CERT"), orVariable(e.clientKey, "GATEWAY_CLIENT_KEY"); cert != "" || key != "" {
-		pair, err := tls.LoadX509KeyPair(cert, key)
+		pair, err := loadKeyPair(cert, key)
 		if err != nil {
 			return nil, fmt.Errorf("--client-cert and --client-key must be a certificate and its key: %w", err)
 		}
 		secure.Certificates = []tls.Certificate{pair}
 	}
 	return secure, nil
+}
+
+func loadKeyPair(certFile, keyFile string) (tls.Certificate, error) {
+	cert, certErr := human.ReadFile(certFile)
+	key, err := human.ReadFile(keyFile)
+	if err := cmp.Or(certErr, err); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(cert, key)
 }
 
 // remote is what a command that calls a gateway works with.
@@ -118,11 +127,11 @@ func visitsReplicas(cmd *cobra.Command, run func(ctx context.Context, r *remote,
 func (r *remote) connect() (err error) {
 	key := orVariable("", "GATEWAY_KEY")
 	if path := orVariable(r.keyFile, "GATEWAY_KEY_FILE"); path != "" {
-		text, err := os.ReadFile(path)
+		text, err := human.ReadFile(path)
 		if err != nil {
 			return err
 		}
-		key = string(bytes.TrimSpace(human.TrimBOM(text)))
+		key = string(bytes.TrimSpace(text))
 	}
 	if strings.ContainsFunc(key, unicode.IsControl) {
 		return errors.New("the API key must be one line, with nothing else in its file or variable")

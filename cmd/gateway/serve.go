@@ -27,7 +27,7 @@ files change, and on SIGHUP.`,
   GATEWAY_AMQP_URLS=amqp://app:secret@rabbit-1,amqp://app:secret@rabbit-2 gateway serve --spool-dir /var/lib/spoolgate`,
 		Args: cobra.NoArgs,
 	}
-	source := config.NewSource(cmd.Flags(), os.Getenv)
+	source := config.NewSource(cmd.Flags(), os.Environ())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		tuneRuntime()
 		hangups := make(chan os.Signal, 1)

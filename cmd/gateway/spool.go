@@ -29,7 +29,7 @@ func opensSpool(cmd *cobra.Command, run func(ctx context.Context, o *offline, ar
 	cmd.Long += "\n\nThe gateway must be stopped. Every flag and variable of serve applies here too."
 	cmd.Flags().SortFlags = false
 	o := &offline{printer: newPrinter(cmd)}
-	o.settings = config.NewSource(cmd.Flags(), os.Getenv)
+	o.settings = config.NewSource(cmd.Flags(), os.Environ())
 	for _, setting := range new(config.Config).Settings() {
 		cmd.Flag(setting.Flag()).Hidden = setting.Key != "spool.dir"
 	}

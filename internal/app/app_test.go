@@ -25,7 +25,7 @@ func TestRunLeavesNoGoroutine(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	source := config.NewSource(flags, func(string) string { return "" })
+	source := config.NewSource(flags, nil)
 	rig.Must(t, flags.Parse([]string{"--listen=127.0.0.1:0", "--spool-dir=" + t.TempDir(), "--amqp-urls=amqp://" + dead + "," + node.URL()}))
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"slices"
 	"strings"
 
@@ -72,12 +71,12 @@ func (s *Setup) read(setting, path string) ([]byte, error) {
 	if path == "" {
 		return nil, nil
 	}
-	data, err := os.ReadFile(path)
+	data, err := human.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", setting, err)
 	}
 	s.files[path] = string(data)
-	return human.TrimBOM(data), nil
+	return data, nil
 }
 
 func (s *Setup) loadBroker() error {

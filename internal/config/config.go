@@ -4,9 +4,7 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
-	"net"
 	"slices"
 	"strings"
 	"time"
@@ -77,7 +75,7 @@ type Setting struct {
 // Settings lists the scalar settings, bound to c.
 func (c *Config) Settings() []Setting {
 	return []Setting{
-		{"listen", "127.0.0.1:8080", "address of the HTTP API", text(&c.Listen)},
+		{"listen", "127.0.0.1:8080", "address of the HTTP API", address(&c.Listen)},
 		{"amqp.urls", defaultURL, "broker URLs, comma-separated, all for one vhost", list(&c.AMQP.URLs)},
 		{"amqp.urls_file", "", "file of broker URLs, one a line, in place of amqp.urls", text(&c.AMQP.URLsFile)},
 		{"amqp.ca_file", "", "CA certificates for amqps, in place of the system's", text(&c.AMQP.TLS.CAFile)},
@@ -85,7 +83,7 @@ func (c *Config) Settings() []Setting {
 		{"amqp.key_file", "", "private key of amqp.cert_file", text(&c.AMQP.TLS.KeyFile)},
 		{"amqp.heartbeat", "10s", "AMQP heartbeat; a silent broker is given up after one and a half", duration(&c.AMQP.Heartbeat, time.Second)},
 		{"topology.definitions", "", "definitions file exported from RabbitMQ, whose exchanges, queues and bindings are declared", text(&c.Definitions)},
-		{"metrics.listen", "", "second address, which serves only /metrics and the probes, without a key", text(&c.MetricsListen)},
+		{"metrics.listen", "", "second address, which serves only /metrics and the probes, without a key", address(&c.MetricsListen)},
 		{"tls.cert_file", "", "certificate that turns HTTPS on, and is shown to peers", text(&c.TLS.CertFile)},
 		{"tls.key_file", "", "private key of tls.cert_file", text(&c.TLS.KeyFile)},
 		{"tls.client_ca_file", "", "CA certificates; if set, every client needs a certificate from one", text(&c.TLS.CAFile)},
@@ -130,8 +128,8 @@ func (c *Config) check() error {
 	if c.AMQP.URLsFile != "" && !slices.Equal(c.AMQP.URLs, []string{defaultURL}) {
 		return errors.New("amqp.urls and amqp.urls_file are both set; keep one")
 	}
-	if _, _, err := net.SplitHostPort(c.Listen); err != nil {
-		return fmt.Errorf("listen must be host:port: %w", err)
+	if c.Listen == "" {
+		return errors.New("listen must not be empty")
 	}
 	return nil
 }

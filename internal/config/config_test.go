@@ -18,7 +18,7 @@ func loadFile(t *testing.T, text string) (*Config, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	source := NewSource(pflag.NewFlagSet("", pflag.ContinueOnError), func(string) string { return "" })
+	source := NewSource(pflag.NewFlagSet("", pflag.ContinueOnError), nil)
 	source.file = path
 	return source.Load()
 }
@@ -49,6 +49,13 @@ func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"spool:\n  max_byte: 1GiB":                  "line 2: spool.max_byte is not a setting; did you mean spool.max_bytes?",
 		"spool: {max_bytes: '1,5GiB'}":              "spool.max_bytes must be a size",
+		"metrics: {listen: 9090}":                   "metrics.listen must be HOST:PORT",
+		"spool:\n\tdir: a":                          "not tabs",
+		"spool:\ndir: a":                            "did you mean spool.dir, indented",
+		`spool: {dir: "\/a"}`:                       "a slash as /",
+		"callers:\n  name: a":                       "callers: line 2: the value must be a list",
+		"callers: [{rate: secret}]":                 "the value must be a number",
+		"callers: [secret]":                         "the value must be a mapping",
 		"listen: a:1\nlisten: b:1":                  "line 2: listen is given twice",
 		"retry: 5":                                  "retry must be a mapping",
 		"callers:\n  - name: a\n    admn: true":     "line 3: callers[0].admn is not a setting; did you mean admin?",
@@ -57,6 +64,24 @@ func TestMistakesAreNamed(t *testing.T) {
 	} {
 		if _, err := loadFile(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q gave %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestAMisspeltVariableIsNamed(t *testing.T) {
+	load := func(environment ...string) error {
+		_, err := NewSource(pflag.NewFlagSet("", pflag.ContinueOnError), environment).Load()
+		return err
+	}
+	if err := load("GATEWAY_AMQP_URL=amqp://u:secret@a"); fmt.Sprint(err) != "GATEWAY_AMQP_URL is not a setting; did you mean GATEWAY_AMQP_URLS?" {
+		t.Errorf("a near miss gave %v", err)
+	}
+	if err := load("GATEWAY_URL=a", "GATEWAY_KEY_FILE=a", "GATEWAY_CA_FILE=a", "GATEWAY_PORT=tcp://a:1", "GATEWAY_INTERFACE=CGI/1.1"); err != nil {
+		t.Errorf("other programs' variables gave %v", err)
+	}
+	for _, s := range new(Config).Settings() {
+		if err := load(s.Variable() + "=1"); strings.Contains(fmt.Sprint(err), "did you mean") {
+			t.Errorf("%s gave %v", s.Variable(), err)
 		}
 	}
 }

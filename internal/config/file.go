@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -24,7 +23,7 @@ type fileReader struct {
 }
 
 func (c *Config) readFile(path string, settings []Setting) error {
-	data, err := os.ReadFile(path)
+	data, err := human.ReadFile(path)
 	if err != nil {
 		return err
 	}
@@ -34,11 +33,23 @@ func (c *Config) readFile(path string, settings []Setting) error {
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return err
+			return explainSyntax(err)
 		}
 		if err := r.readSection("", document.Content[0]); err != nil {
 			return err
 		}
+	}
+}
+
+// explainSyntax adds the likely cause where the library's words hide it.
+func explainSyntax(err error) error {
+	switch text := err.Error(); {
+	case strings.Contains(text, "cannot start any token"):
+		return fmt.Errorf("%w; indent with spaces, not tabs, and quote a value that begins with @, %% or `", err)
+	case strings.Contains(text, "unknown escape character"):
+		return fmt.Errorf(`%w; between double quotes, write a backslash as \\ and a slash as /`, err)
+	default:
+		return err
 	}
 }
 
@@ -84,7 +95,18 @@ func (r *fileReader) readKey(key string, node *yaml.Node) error {
 		section, _, _ := strings.Cut(setting.Key, ".")
 		known = append(known, setting.Key, section)
 	}
-	return fmt.Errorf("is not a setting; did you mean %s?", human.Nearest(key, known))
+	return notASetting(key, known)
+}
+
+func notASetting(key string, known []string) error {
+	// A key that has lost its indentation is the end of a known one.
+	if i := slices.IndexFunc(known, func(name string) bool { return strings.HasSuffix(name, "."+key) }); i >= 0 {
+		return fmt.Errorf("is not a setting; did you mean %s, indented under its section?", known[i])
+	}
+	if nearest, ok := human.Nearest(key, known); ok {
+		return fmt.Errorf("is not a setting; did you mean %s?", nearest)
+	}
+	return errors.New("is not a setting")
 }
 
 func (s Setting) read(node *yaml.Node) error {

@@ -1,9 +1,12 @@
 package config
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -20,10 +23,30 @@ func sectionOf[T any](target *T) section {
 	return func(key string, node *yaml.Node) error {
 		// Decoding comes first because it refuses an alias that contains itself.
 		if err := node.Decode(target); err != nil {
-			return fmt.Errorf("%s: %w", key, err)
+			return fmt.Errorf("%s: %w", key, explainType(err))
 		}
 		return checkKeys(key, node, reflect.TypeFor[T]())
 	}
+}
+
+var typeMismatch = regexp.MustCompile(`(?s)^(line \d+): cannot unmarshal .* into (\[\]|\w+)`)
+
+// explainType restates the library's complaint without Go's types, and without
+// the value, which may be a secret.
+func explainType(err error) error {
+	mismatch, ok := errors.AsType[*yaml.TypeError](err)
+	if !ok {
+		return err
+	}
+	found := typeMismatch.FindStringSubmatch(mismatch.Errors[0])
+	if found == nil {
+		return errors.New(mismatch.Errors[0])
+	}
+	wanted := map[string]string{
+		"[]": "a list", "string": "one piece of text", "bool": "true or false, without quotes",
+		"int": "a whole number, without quotes", "float64": "a number, without quotes",
+	}
+	return fmt.Errorf("%s: the value must be %s", found[1], cmp.Or(wanted[found[2]], "a mapping of keys to values"))
 }
 
 // checkKeys refuses the keys that t has no field for. The library's own check
@@ -45,8 +68,7 @@ func checkKeys(path string, node *yaml.Node, t reflect.Type) error {
 		for pair := range slices.Chunk(node.Content, 2) {
 			name := pair[0].Value
 			if known[name] == nil {
-				return fmt.Errorf("line %d: %s.%s is not a setting; did you mean %s?",
-					pair[0].Line, path, name, human.Nearest(name, slices.Sorted(maps.Keys(known))))
+				return fmt.Errorf("line %d: %s.%s %w", pair[0].Line, path, name, notASetting(name, slices.Sorted(maps.Keys(known))))
 			}
 			// A list whose last item is commented out must not read as one never given.
 			if known[name].Kind() == reflect.Slice && isNull(pair[1]) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"net"
 	"reflect"
 	"strconv"
 	"strings"
@@ -61,6 +62,17 @@ func newValue[T any](field *T, typeName string, parse func(string) (T, error)) s
 
 func text(field *string) settable {
 	return newValue(field, "string", func(s string) (string, error) { return s, nil })
+}
+
+// address takes the empty string for none.
+func address(field *string) settable {
+	return newValue(field, "host:port", func(s string) (string, error) {
+		_, port, _ := net.SplitHostPort(s) // a failure leaves no port
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil && s != "" {
+			return "", errors.New("must be HOST:PORT, such as 127.0.0.1:8080")
+		}
+		return s, nil
+	})
 }
 
 func list(field *[]string) settable {

@@ -2,7 +2,6 @@
 package human
 
 import (
-	"bytes"
 	"errors"
 	"math"
 	"strconv"
@@ -33,8 +32,9 @@ func ParseDuration(text string) (time.Duration, error) {
 	return time.Duration(nanos), nil
 }
 
-// Nearest returns the known name that a mistyped one most resembles.
-func Nearest(typed string, known []string) string {
+// Nearest returns the known name that a mistyped one most resembles. It reports
+// false if even that is more unlike it than like, and would mislead.
+func Nearest(typed string, known []string) (string, bool) {
 	const longestName = 64 // bounds the work that a long input can cause
 	typed = strings.ToLower(typed[:min(len(typed), longestName)])
 	nearest, least := "", math.MaxInt
@@ -43,12 +43,12 @@ func Nearest(typed string, known []string) string {
 			nearest, least = name, distance
 		}
 	}
-	return nearest
+	return nearest, least <= max(len(typed), len(nearest))/2
 }
 
-// TrimBOM drops the byte-order mark that Windows tools put before UTF-8 text.
-func TrimBOM(text []byte) []byte {
-	return bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))
+// IsSlip reports whether typed is a keystroke or two away from name.
+func IsSlip(typed, name string) bool {
+	return typed != name && levenshtein.ComputeDistance(typed, name) <= 2
 }
 
 // SameTrouble reports whether a reader would take two errors for one. It

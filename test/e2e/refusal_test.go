@@ -113,6 +113,7 @@ func TestUnknownNamesGetTheNearestKnownOne(t *testing.T) {
 	}{
 		{post(single, `{"exchange":"e","routingKey":"q","body":""}`), "/routingKey", "routing_key"},
 		{post(single, envelope("q", `"body":"","properties":{"priorty":1}`)), "/properties/priorty", "priority"},
+		{post(single, `{"routing_key":"q","payload":""}`), "/payload", "are body, body_base64"},
 		{post(raw+"?routing_key=q&exchnage=e", ""), "/exchnage", "exchange"},
 	} {
 		contains(t, "the error", g.invalid(t, tc.req, tc.pointer).Detail, tc.nearest)

@@ -46,6 +46,7 @@ func output(t *testing.T, args ...string) string {
 func TestVersionAndHelp(t *testing.T) {
 	t.Parallel()
 	contains(t, "the version", output(t, "version"), version)
+	contains(t, "--version", output(t, "--version"), version)
 	contains(t, "the help", output(t, "--help"), "serve")
 	help := output(t, "serve", "--help")
 	for _, part := range []string{
@@ -148,4 +149,30 @@ func TestMetricsListenerServesOnlyMetricsAndProbes(t *testing.T) {
 	}
 	g.Client = g.Unchecked()
 	g.call(t, post(single, hello("q")), http.StatusNotFound)
+}
+
+func TestHealthFindsTheGatewayByItsSettings(t *testing.T) {
+	t.Parallel()
+	own, stranger := selfSignedFile(t), selfSignedFile(t)
+	probes, err := rig.FreeAddress(t.Context())
+	rig.Must(t, err)
+	https := func(clientCA string) string {
+		return fmt.Sprintf("tls: {cert_file: %[1]q, key_file: %[1]q, client_ca_file: %q}\n", own, clientCA)
+	}
+	for name, settings := range map[string]string{
+		"another port":        "",
+		"HTTPS":               https(""),
+		"client certificates": https(own),
+		"metrics.listen":      https(stranger) + "metrics: {listen: " + probes + "}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			file := configFile(t, settings)
+			g := disconnected(t, "--config", file)
+			everyAddress := strings.Replace(g.Address(), "127.0.0.1", "0.0.0.0", 1)
+			cli := terminal{}.with("GATEWAY_CONFIG="+file, "GATEWAY_LISTEN="+everyAddress)
+			rig.Eventually(t, patience, func() error { return cli.command(t, "health").Run() })
+			g.Kill()
+			cli.exits(t, 1, "health")
+		})
+	}
 }

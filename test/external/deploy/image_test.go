@@ -83,8 +83,7 @@ func TestImage(t *testing.T) {
 	address := freeAddress(t)
 	inside := func(argv ...string) *exec.Cmd {
 		return b.command(slices.Concat([]string{
-			"run", "--env", "GATEWAY_LISTEN=" + address, "--env", "GATEWAY_URL=http://" + address,
-			"--env", "GATEWAY_AMQP_URLS=amqp://" + freeAddress(t), container, "--",
+			"run", "--env", "GATEWAY_LISTEN=" + address, "--env", "GATEWAY_AMQP_URLS=amqp://" + freeAddress(t), container, "--",
 		}, argv)...)
 	}
 	if version := output(t, inside("gateway", "version")); !strings.Contains(version, "1.2.3") {
