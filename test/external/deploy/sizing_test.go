@@ -14,7 +14,7 @@ import (
 	"spoolgate/test/rig"
 )
 
-// TestSizing prints, under -v, the table in docs/deployment.md.
+// TestSizing prints, under -v, the table in docs/storage.md.
 func TestSizing(t *testing.T) {
 	binary, err := rig.Build(t.Context(), t.TempDir(), rig.BuildOptions{NoRace: true})
 	rig.Must(t, err)
