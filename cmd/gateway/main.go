@@ -34,7 +34,7 @@ func run(ctx context.Context) exitCode {
 		return exitOK
 	}
 	prefix := "gateway: "
-	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
+	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()+"\n"+adviceFor(err)), "\n") {
 		fmt.Fprintln(os.Stderr, prefix+printable(strings.ReplaceAll(line, "\t", "  ")))
 		prefix = "  "
 	}

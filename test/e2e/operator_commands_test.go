@@ -119,7 +119,8 @@ func TestCommandsUseCertificates(t *testing.T) {
 	file := selfSignedFile(t)
 	g := disconnected(t, "--tls-cert-file", file, "--tls-key-file", file, "--tls-client-ca-file", file)
 	cli := terminal{}.with("GATEWAY_URL=https://" + g.Address())
-	contains(t, "a call without the CA", cli.exits(t, 1, "publish", "-r", "q", "x").err, "certificate")
+	contains(t, "a call without the CA", cli.exits(t, 1, "publish", "-r", "q", "x").err, "--ca-file")
+	contains(t, "a call in plain HTTP", g.terminal().exits(t, 1, "overview").err, "https://")
 	cli.exits(t, 1, "health", "--ca-file", file)
 	cli.with("GATEWAY_CA_FILE="+file).exits(t, 0, "overview", "--client-cert", file, "--client-key", file)
 }

@@ -34,8 +34,10 @@ amqp: {urls_file: %q}
 tls: {cert_file: %[2]q, key_file: %[2]q, client_ca_file: %[2]q}
 callers: [{name: app, key_sha256: %X}]`, saved(node.URL()), certificate, sha256.Sum256([]byte(key))))}})
 
-	terminal{}.exits(t, 0, "publish", "-r", newQueue(t, nil), "--wait", "1m", "x", "--url", "https://"+g.Address(),
-		"--key-file", saved(key), "--ca-file", certificate, "--client-cert", certificate, "--client-key", certificate)
+	cli := terminal{}.with("GATEWAY_URL=https://"+g.Address(),
+		"GATEWAY_CA_FILE="+certificate, "GATEWAY_CLIENT_CERT="+certificate, "GATEWAY_CLIENT_KEY="+certificate)
+	contains(t, "a call without the key", cli.exits(t, 1, "overview").err, "GATEWAY_KEY")
+	cli.exits(t, 0, "publish", "-r", newQueue(t, nil), "--wait", "1m", "--key-file", saved(key), "x")
 }
 
 func TestMangledMessagesAreToldTheCause(t *testing.T) {
