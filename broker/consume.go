@@ -76,7 +76,7 @@ func (c *Consumer) Next(ctx context.Context) (*Delivery, error) {
 
 // Discard drops all further deliveries, unacknowledged, until the consumer ends.
 func (c *Consumer) Discard() {
-	for range c.deliveries { //nolint:revive // receiving is all there is to do
+	for range c.deliveries {
 	}
 }
 

@@ -35,6 +35,7 @@ func newManagement(options Options, address broker.Address) (*management, error)
 			return nil, errors.New("the management URL must be of the form http[s]://[user:password@]host:port")
 		}
 	}
+	base.Path = strings.TrimSuffix(strings.TrimSuffix(base.Path, "/"), "/api")
 	m := &management{base: base, login: base.User, client: &http.Client{
 		Timeout: requestTimeout,
 		Transport: &http.Transport{
@@ -49,7 +50,7 @@ func newManagement(options Options, address broker.Address) (*management, error)
 }
 
 func get[T any](ctx context.Context, m *management, path string, answer *T) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(m.base.String(), "/")+"/api/"+path, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, m.base.String()+"/api/"+path, nil)
 	if err != nil {
 		return err
 	}

@@ -71,7 +71,11 @@ func newEndpoint(s *Settings) (*endpoint, error) {
 	} else if s.Roots != "" {
 		return nil, errors.New("ca_file is for an https url")
 	}
-	e.address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
+	port = cmp.Or(u.Port(), port)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return nil, errors.New("url has a port over 65535")
+	}
+	e.address = net.JoinHostPort(u.Hostname(), port)
 	e.transport = &http.Transport{
 		DialContext: e.dial, DialTLSContext: e.dial, DisableCompression: true,
 		MaxIdleConnsPerHost: s.Concurrency, IdleConnTimeout: idleTimeout, MaxResponseHeaderBytes: maxAnswerBytes,

@@ -103,6 +103,8 @@ func (s *Settings) check() error {
 		return errors.New("name must be 1 to 64 letters, digits, dots, dashes and underscores")
 	case s.Queue == "":
 		return errors.New("queue is required")
+	case strings.HasPrefix(s.Queue, "amq."):
+		return errors.New(`queue must not begin with "amq.", since RabbitMQ would refuse the queues that are named after it`)
 	case slices.ContainsFunc(s.Queues(), func(q topology.Queue) bool { return len(q.Name) > topology.MaxNameBytes }):
 		return errors.New("queue is too long a name for the delay and dead-letter queues to be named after it")
 	case s.Concurrency < 1 || s.Prefetch < s.Concurrency || s.Prefetch > maxPrefetch:

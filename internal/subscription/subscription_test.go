@@ -20,6 +20,8 @@ func TestSettingsAreRefused(t *testing.T) {
 		"queue is req":   func(s *Settings) { s.Queue = "" },
 		"too long":       func(s *Settings) { s.Queue = strings.Repeat("q", 250) },
 		"url must":       func(s *Settings) { s.URL = "http://user:hunter2 @host" },
+		"port over":      func(s *Settings) { s.URL = "http://host:99999" },
+		"must not begin": func(s *Settings) { s.Queue = "amq.gen-1" },
 		"concurrency":    func(s *Settings) { s.Concurrency, s.Prefetch = 9, 8 },
 		"each step":      func(s *Settings) { s.Retry = []time.Duration{0} },
 		"order_by must":  func(s *Settings) { s.OrderBy = "tenant" },

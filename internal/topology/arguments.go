@@ -41,6 +41,12 @@ func (a Arguments) with(name string, value message.Value) Arguments {
 
 // UnmarshalYAML implements yaml.Unmarshaler.
 func (a *Arguments) UnmarshalYAML(node *yaml.Node) (err error) {
+	if node.Kind == yaml.SequenceNode && len(node.Content) == 0 { // how PHP writes an empty table
+		return nil
+	}
+	if node.Kind != yaml.MappingNode {
+		return fmt.Errorf("line %d: arguments must be of the form {name: value}", node.Line)
+	}
 	var decoded map[string]any
 	if err := node.Decode(&decoded); err != nil {
 		return err

@@ -22,6 +22,7 @@ func TestQueueTypeDefaults(t *testing.T) {
 		"":                                   Quorum,
 		"type: stream":                       Stream,
 		"arguments: {x-queue-type: classic}": Classic,
+		"arguments: []":                      Quorum,
 		"durable: false":                     Classic,
 		"auto_delete: true":                  Classic,
 		"arguments: {x-max-priority: 9}":     Classic,
@@ -42,6 +43,7 @@ func TestRefusals(t *testing.T) {
 		"queues: [{name: q, type: quorom}]":                  "must have type",
 		"queues: [{name: q, arguments: {a: .nan}}]":          `argument "a"`,
 		"queues: [{name: " + strings.Repeat("q", 256) + "}]": "255 bytes",
+		"queues: [{name: q, arguments: [a]}]":                "of the form",
 		"bindings: [{destination: q}]":                       "needs a source",
 
 		"queues: [{name: q, type: quorum, arguments: {x-queue-type: classic}}]": "differs",

@@ -91,8 +91,8 @@ func TestDoctorNamesTheStageThatFails(t *testing.T) {
 		"serious management management API " + web.Listener.Addr().String(),
 	})
 
-	output, exitCode := command(t, "doctor", "--amqp-urls", node.URL()+"absent", "--management-url", node.ManagementURL())
-	if !containsAll(output, "dns ok", "login ok", "vhost FAILED", "Fix: ") || strings.Contains(output, "guest:guest") || exitCode != 1 {
+	output, exitCode := command(t, "doctor", "--amqp-urls", node.URL()+"absent", "--management-url", node.ManagementURL()+"/api/")
+	if !containsAll(output, "dns ok", "login ok", "vhost FAILED", "RabbitMQ "+node.Version, "Fix: ") || strings.Contains(output, "guest:guest") || exitCode != 1 {
 		t.Errorf("exit code %d, and:\n%s", exitCode, output)
 	}
 }
