@@ -113,6 +113,7 @@ var gatewayScenarios = []scenario{
 	{group: callers, name: "waiting", measure: (*trial).waiting, once: true},
 
 	{group: operators, name: "night", measure: (*trial).night, beside: "amqp", once: true},
+	{group: operators, name: "sizes", measure: (*trial).sizes, once: true},
 
 	{group: deployment, name: "key-none", measure: guards{}.deliver, form: raw},
 	{group: deployment, name: "key-check", measure: guards{callers: 1}.deliver, form: raw, beside: "key-none"},
