@@ -2,6 +2,7 @@ package spool
 
 import (
 	"context"
+	"slices"
 
 	"spoolgate/internal/message"
 )
@@ -104,18 +105,15 @@ func (s *Spool) walkDead(after, through uint64, visit deadVisitor) (last uint64,
 	last = after
 	err = s.read(func(rd *reader) error {
 		cursor := deadBucket.in(rd.tx).Cursor()
-		rows, blocks, wanted := listRows, listBlocks, true
+		walk := deadWalk{reader: rd, kept: map[uint64][]row{}}
+		wanted := true
 		var status message.Status
 		for k, v := cursor.Seek(key(after + 1)); k != nil && lastPart(k) <= through; k, v = cursor.Next() {
-			letter := deadLetter{lastPart(k), lastPart(v)}
-			if number, _ := locate(letter.sequence); number != rd.last.number {
-				blocks--
-			}
-			if rows--; rows < 0 || blocks < 0 || !wanted {
-				more = true
+			if more = !wanted || walk.visited == listRows || walk.decoded == listBlocks; more {
 				break
 			}
-			r, err := rd.row(letter.sequence, true)
+			letter := deadLetter{lastPart(k), lastPart(v)}
+			r, err := walk.visit(letter)
 			if err != nil {
 				return err
 			}
@@ -125,4 +123,43 @@ func (s *Spool) walkDead(after, through uint64, visit deadVisitor) (last uint64,
 		return nil
 	})
 	return last, more, err
+}
+
+// deadWalk reads rows in the order of their deaths. Where ttls or delays differ,
+// that goes to and fro between blocks, so it keeps those that it will return to.
+type deadWalk struct {
+	*reader
+	kept             map[uint64][]row // by block number
+	visited, decoded int
+}
+
+// keptBlocks bounds a walk's memory, at about 40 KiB a block.
+const keptBlocks = 256
+
+func (w *deadWalk) visit(letter deadLetter) (*row, error) {
+	w.visited++
+	if number, _ := locate(letter.sequence); number != w.last.number {
+		rows, isKept := w.kept[number]
+		delete(w.kept, number)
+		if len(w.kept) < keptBlocks && anyDiesSoon(w.last.rows, letter.position) {
+			w.kept[w.last.number], w.last.rows = w.last.rows, nil
+		}
+		if isKept {
+			w.last.number, w.last.rows = number, rows
+		} else {
+			w.decoded++
+			w.last.rows = slices.Grow(w.last.rows[:0], blockRows)
+		}
+	}
+	return w.row(letter.sequence, true)
+}
+
+// anyDiesSoon reports whether a walk that is at a position may reach one of rows.
+func anyDiesSoon(rows []row, position uint64) bool {
+	for i := range rows {
+		if at := rows[i].deadPosition; at > position && at < position+listRows {
+			return true
+		}
+	}
+	return false
 }
