@@ -61,6 +61,7 @@ type exporter struct {
 func (e *exporter) run(nextSequence uint64) error {
 	var damage error
 	for number := uint64(firstSequence / blockRows); number*blockRows < nextSequence; number++ {
+		number = e.skipForgotten(number, nextSequence/blockRows)
 		var b *block
 		if err := guard(func() (err error) { b, err = e.block(number); return err }); err != nil {
 			damage = err
@@ -76,6 +77,23 @@ func (e *exporter) run(nextSequence uint64) error {
 		e.lost(fmt.Sprintf("%d messages, whose IDs are lost with them: %v", e.unseen, cmp.Or(damage, ErrDamaged)))
 	}
 	return nil
+}
+
+// skipForgotten returns the next block that is stored, so that the work does not
+// grow with all that the spool has ever held. Where there is damage it skips none.
+func (e *exporter) skipForgotten(number, last uint64) uint64 {
+	next := last
+	err := guard(func() (err error) {
+		if k, value := e.ledger.Cursor().Seek(key(number)); k != nil {
+			next = lastPart(k)
+			_, err = openBlock(next, value)
+		}
+		return err
+	})
+	if err != nil {
+		return number
+	}
+	return max(next, number)
 }
 
 func (e *exporter) export(sequence uint64, slot int) error {

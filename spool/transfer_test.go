@@ -48,6 +48,22 @@ func TestImportKeepsIDsKeysOrderAndDelays(t *testing.T) {
 	}
 }
 
+func TestExportPassesOverForgottenBlocks(t *testing.T) {
+	options := testOptions(t.TempDir())
+	s, err := Open(options)
+	must(t, err)
+	first := accept(t, s, many(blockRows, to("a", nil))...)
+	// Asking for each block that a spool of this age has had would take hours.
+	must(t, s.do(func(tx *txn) { tx.totals.nextSequence, tx.wrote = 1<<45, true }))
+	last := accept(t, s, to("a", nil))
+	closeAndCheck(t, s)
+
+	entries, losses := exportAll(t, options.Dir)
+	if len(entries) != blockRows+1 || losses != nil || entries[0].Status.ID != first[0] || entries[blockRows].Status.ID != last[0] {
+		t.Errorf("exported %d of %d (%v)", len(entries), blockRows+1, losses)
+	}
+}
+
 func TestExportReadsPastEachZeroedPage(t *testing.T) {
 	options := testOptions(t.TempDir())
 	s, err := Open(options)
