@@ -20,6 +20,7 @@ func isTerminal(file *os.File) bool { return isatty.IsTerminal(file.Fd()) }
 // readFrom gives read a file, or standard input, whose reads end with ctx.
 func readFrom(ctx context.Context, path string, read func(io.Reader) error) error {
 	if path == standardStream {
+		widenPipe(os.Stdin)
 		return read(interruptible{ctx, os.Stdin})
 	}
 	file, err := os.Open(path)
