@@ -1,7 +1,7 @@
 package api
 
 import (
-	"bytes"
+	"slices"
 	"unicode/utf8"
 
 	"spoolgate/internal/message"
@@ -34,5 +34,5 @@ func presentEnvelope(m *message.Message) wire.Envelope {
 // isText excludes control characters, which take six bytes each in JSON and
 // could put an envelope over the limit of a request.
 func isText(body []byte) bool {
-	return utf8.Valid(body) && !bytes.ContainsFunc(body, func(r rune) bool { return r < ' ' && r != '\n' && r != '\r' && r != '\t' })
+	return utf8.Valid(body) && !slices.ContainsFunc(body, func(b byte) bool { return b < ' ' && b != '\n' && b != '\r' && b != '\t' })
 }

@@ -45,6 +45,7 @@ be read, says on standard error what cannot, and exits with 6.`,
 	}
 	force := cmd.Flags().Bool("force", false, "replace a file that exists")
 	return opensSpool(cmd, func(ctx context.Context, o *offline, args []string) error {
+		tuneRuntime()
 		path := fileOrStream(args)
 		var result exportResult
 		err := writeTo(path, *force, func(w io.Writer) (err error) {
