@@ -6,8 +6,9 @@ CACHE := $(HOME)/Library/Caches/spoolgate
 else
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/spoolgate
 endif
-LINTER := $(CACHE)/bin/golangci-lint
-LINTER_VERSION := 2.15.0
+LINTER_VERSION := 2.12.2
+LINTER_HOME := $(CACHE)/golangci-lint-$(LINTER_VERSION)
+LINTER := $(LINTER_HOME)/bin/golangci-lint
 
 .PHONY: build run test test-external lint bench drills fuzz dist
 
@@ -29,11 +30,19 @@ test-external:
 	@set -e; for script in .ci/install.d/*.sh; do sh $$script; done
 	PATH="$(CACHE)/tools/bin:$$PATH" go test -tags external -count=1 -p 1 -timeout 20m $(ARGS) ./test/external/...
 
-lint:
-	@"$(LINTER)" version 2>/dev/null | grep -qF "version $(LINTER_VERSION) " || \
-		GOBIN="$(CACHE)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
+# Without cgo, as the gateway is built, so that the two share what they compile.
+lint: export CGO_ENABLED = 0
+lint: $(LINTER)
 	go vet -tags drills,external ./...
-	"$(LINTER)" run
+	$(LINTER) run
+
+# conda-forge's build spares two minutes of compiling.
+$(LINTER):
+ifneq ($(shell command -v micromamba),)
+	micromamba create --yes --quiet --prefix $(LINTER_HOME) --override-channels --channel conda-forge golangci-lint=$(LINTER_VERSION)
+else
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
+endif
 
 bench:
 	go run ./test/bench $(ARGS)
