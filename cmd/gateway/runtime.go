@@ -12,10 +12,9 @@ func tuneRuntime() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 	}
-	// The backlog is on disk, so the live heap is a few megabytes, and by
-	// default it would be collected hundreds of times a second under load.
+	// The backlog is on disk, so the live heap is small, and cheap to triple.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400)
+		debug.SetGCPercent(200)
 	}
 	// A flood of the largest requests then still fits in 1 GiB.
 	if os.Getenv("GOMEMLIMIT") == "" {
