@@ -150,10 +150,11 @@ func (r *Relay) hear(n news) {
 	if n.last {
 		p.dismiss()
 	}
-	for i, f := range n.flights {
-		r.land(p, f, n.outcomes[i])
+	r.report.Outcomes = slices.Grow(r.report.Outcomes, len(n.arrivals))
+	for _, a := range n.arrivals {
+		r.land(p, a.flight, a.outcome)
 	}
-	if len(n.flights) > 0 && !p.stalled && !n.last {
+	if len(n.arrivals) > 0 && !p.stalled && !n.last {
 		r.stalls.signOfLife = r.now
 	}
 	if n.linkFailed {

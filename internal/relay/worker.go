@@ -39,14 +39,18 @@ type published struct {
 // news is what a worker tells the dispatcher.
 type news struct {
 	post     *post
-	flights  []*flight
-	outcomes []spool.Outcome
+	arrivals []arrival
 	// vetting says that the broker is answering probes, if not messages.
 	vetting bool
 	// last is set once the link is closed. Flights not yet named were not sent.
 	last bool
 	// linkFailed is set if messages were lost to the network or the broker.
 	linkFailed bool
+}
+
+type arrival struct {
+	flight  *flight
+	outcome spool.Outcome
 }
 
 func (w *worker) run() {
@@ -75,7 +79,7 @@ func (w *worker) run() {
 		case <-w.link.Closed():
 			alive = false
 		}
-		if alive && len(w.told.flights) > 0 {
+		if alive && len(w.told.arrivals) > 0 {
 			w.tell()
 		}
 	}
@@ -94,8 +98,7 @@ func (w *worker) tell() {
 }
 
 func (w *worker) note(f *flight, outcome spool.Outcome) {
-	w.told.flights = append(w.told.flights, f)
-	w.told.outcomes = append(w.told.outcomes, outcome)
+	w.told.arrivals = append(w.told.arrivals, arrival{f, outcome})
 }
 
 // publish sends a burst, and returns false if the worker cannot go on.
