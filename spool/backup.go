@@ -29,7 +29,7 @@ func (s *Spool) Backup(ctx context.Context) (*os.File, error) {
 		if spare, err := spareDisk(d.file); err != nil || spare < tx.Size() {
 			return cmp.Or[error](err, &FullError{disk: true, need: tx.Size(), usage: s.synced.Load().totals.usage})
 		}
-		_, err := tx.WriteTo(d)
+		_, err := tx.WriteTo(&trickle{file: d.file, pause: func(began time.Time) { s.giveWay(ctx, began) }})
 		return err
 	})
 	if err == nil {
@@ -77,7 +77,7 @@ func Restore(dir string, backup io.Reader) error {
 		return err
 	}
 	defer d.remove()
-	if _, err := io.Copy(d, backup); err != nil {
+	if _, err := io.Copy(d.file, backup); err != nil {
 		return err
 	}
 	if err := markAsBackup(d.path()); err != nil {

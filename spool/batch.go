@@ -2,6 +2,7 @@ package spool
 
 import (
 	"encoding/binary"
+	"strings"
 	"sync"
 	"time"
 
@@ -77,7 +78,7 @@ func (b *Batch) Add(m *message.Message, given *message.Terms) {
 		it.terms.order = binary.BigEndian.Uint64(hash[:]) | 1
 	}
 	if given.IdempotencyKey != "" {
-		it.terms.idempotencyKey, it.terms.partition, it.terms.digest = given.IdempotencyKey, b.Owner.Partition, digest(m)
+		it.terms.idempotencyKey, it.terms.partition, it.terms.digest = strings.Clone(given.IdempotencyKey), b.Owner.Partition, digest(m)
 		it.key = it.keyHash()
 		b.keyed++
 	}
@@ -88,11 +89,20 @@ func (b *Batch) add(m *message.Message, caller string) *item {
 	b.records = appendRecord(b.records, m)
 	record := b.records[start:]
 	b.items = append(b.items, item{row: row{
-		Destination: m.Destination,
+		Destination: b.own(m.Destination),
 		caller:      caller,
 		record:      extent{size: len(record), checksum: checksum(record)},
 	}})
 	return &b.items[len(b.items)-1]
+}
+
+// own copies a destination, since rows outlive their request, and its text may
+// be a part of a long URL.
+func (b *Batch) own(d message.Destination) message.Destination {
+	if n := len(b.items); n > 0 && b.items[n-1].Destination == d {
+		return b.items[n-1].Destination
+	}
+	return message.Destination{Exchange: strings.Clone(d.Exchange), RoutingKey: strings.Clone(d.RoutingKey)}
 }
 
 // digest tells a retry from a mistake. It need not resist a caller who wants

@@ -93,6 +93,7 @@ func (s *Spool) RunBulk(ctx context.Context, bulk Bulk) (matched int64, err erro
 	})
 	bulk.Check = nil
 	err = s.walkBulk(ctx, bulk, through, func(letters []deadLetter, scanned int64) error {
+		defer s.giveWay(ctx, time.Now())
 		var changed int64
 		if err := s.do(func(t *txn) { changed = t.applyBulk(bulk, letters) }); err != nil {
 			return err

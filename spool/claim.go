@@ -52,10 +52,23 @@ func (t *txn) mayClaim() bool {
 	return !t.pauses.everything && len(t.Spool.claims) < cap(t.Spool.claims)
 }
 
+// putsOffDispatch spaces claims out while requests keep the disk busy and nobody
+// awaits an outcome. A broker takes as long over one message as over ten.
+func (t *txn) putsOffDispatch() bool {
+	const spacing = 4 * time.Millisecond
+	next := t.dispatchedAt.add(spacing)
+	if t.streak >= busyStreak && t.dispatchedAt <= t.now && t.now < next && t.watchers.idle() {
+		t.wakeAt(next)
+		return true
+	}
+	t.dispatchedAt = t.now
+	return false
+}
+
 // dispatch fills the relay's window. Each source is first offered an equal
 // share, so that none starves the others, and then whatever is left.
 func (t *txn) dispatch() {
-	if t.outstanding >= t.window || !t.mayClaim() {
+	if t.outstanding >= t.window || !t.mayClaim() || t.putsOffDispatch() {
 		return
 	}
 	room := t.window - t.outstanding + len(t.claims)

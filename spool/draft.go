@@ -11,8 +11,7 @@ const draftPattern = fileName + ".draft-*"
 
 // draft is a file that takes the spool's name only once it is whole and synced.
 type draft struct {
-	file     *os.File
-	unsynced int
+	file *os.File
 }
 
 func newDraft(dir string) (*draft, error) {
@@ -34,17 +33,6 @@ func removeDrafts(dir string) {
 }
 
 func (d *draft) path() string { return d.file.Name() }
-
-// Write syncs as it goes. Gigabytes of dirty pages on the same disk would make
-// the spool's own fsyncs wait for them.
-func (d *draft) Write(p []byte) (int, error) {
-	const syncBytes = 2 << 20
-	n, err := d.file.Write(p)
-	if d.unsynced += n; err == nil && d.unsynced >= syncBytes {
-		d.unsynced, err = 0, d.file.Sync()
-	}
-	return n, err
-}
 
 func (d *draft) remove() {
 	_, _ = d.file.Close(), os.Remove(d.path())

@@ -53,6 +53,9 @@ const (
 	crowdWait = time.Millisecond
 	// outcomeWait is how long outcomes that nobody awaits may wait for a batch.
 	outcomeWait = 2 * time.Millisecond
+	// The disk is busy after busyStreak commits with no more than busyGap between.
+	busyStreak = 8
+	busyGap    = 500 * time.Microsecond
 )
 
 // gather adds what is waiting, and what is about to come.

@@ -38,6 +38,7 @@ func hashImport(id message.ID) keyHash { return hashKey(importDomain, message.Ow
 //     the keys bucket, where neighbouring keys then share a page's write.
 //  3. Once every shard has been merged since a change, its log entry goes. So
 //     the log, the memory and the work at start-up are bounded.
+//  4. Each entry names the shard that is next, so a restart merges none again.
 type keyTable struct {
 	// recent holds zero for a key that is deleted.
 	recent [keyShards]map[keyHash]uint64
@@ -64,6 +65,14 @@ func (kt *keyTable) remember(hash keyHash, sequence uint64) {
 	kt.debt++
 }
 
+// merged forgets the next shard, which the keys bucket now holds.
+func (kt *keyTable) merged() {
+	clear(kt.recent[kt.nextShard])
+	kt.mergedAt[kt.nextShard] = kt.logEnd
+	kt.nextShard++
+	kt.debt = max(kt.debt-shardChanges, 0)
+}
+
 func readKeyLog(tx *bolt.Tx) (kt keyTable, err error) {
 	err = keyLogBucket.in(tx).ForEach(func(k, value []byte) error {
 		data, err := unseal(value)
@@ -71,6 +80,9 @@ func readKeyLog(tx *bolt.Tx) (kt keyTable, err error) {
 			return fmt.Errorf("%w: key log: %w", ErrDamaged, err)
 		}
 		d := decoder{data: data}
+		for next := uint8(d.uint()); kt.nextShard != next; {
+			kt.merged()
+		}
 		for len(d.data) > 0 {
 			var hash keyHash
 			d.fill(hash[:])
@@ -102,7 +114,7 @@ func (t *txn) getKey(hash keyHash) uint64 {
 func (t *txn) setKey(hash keyHash, sequence uint64) {
 	t.keys.remember(hash, sequence)
 	if t.keyLog == nil {
-		t.keyLog = make([]byte, 0, keyLogValue+32)
+		t.keyLog = appendUint(make([]byte, 0, keyLogValue+32), uint64(t.keys.nextShard))
 	}
 	if t.keyLog = appendUint(append(t.keyLog, hash[:]...), sequence); len(t.keyLog) >= keyLogValue {
 		t.logKeys()
@@ -117,8 +129,7 @@ func (t *txn) logKeys() {
 	}
 }
 
-// mergeKeys keeps pace with the changes, however many a commit brings, and
-// spreads the debt found at start-up over later commits.
+// mergeKeys keeps pace with the changes, and spreads a flood over later commits.
 func (t *txn) mergeKeys() {
 	const mostShards = 32
 	kt := &t.keys
@@ -126,11 +137,9 @@ func (t *txn) mergeKeys() {
 		if kt.debt < shardChanges {
 			return
 		}
-		kt.debt -= shardChanges
 		t.logKeys()
 		t.mergeShard(kt.recent[kt.nextShard])
-		kt.mergedAt[kt.nextShard] = kt.logEnd
-		kt.nextShard++
+		kt.merged()
 		t.trimKeyLog(kt.mergedAt[kt.nextShard])
 	}
 	t.wakeAt(t.now)
@@ -144,7 +153,6 @@ func (t *txn) mergeShard(shard map[keyHash]uint64) {
 			t.put(keysBucket, hash[:], seal(appendUint(make([]byte, 0, 12), sequence), 0))
 		}
 	}
-	clear(shard)
 }
 
 func (t *txn) trimKeyLog(through uint64) {

@@ -34,8 +34,12 @@ func TestKeysSurviveMerging(t *testing.T) {
 	}
 	ids = append(ids, accept(t, s, keyed(2000, 100)...)...)
 	must(t, s.view(func(tx *bolt.Tx) error {
-		if kt, err := readKeyLog(tx); err != nil || kt.debt > (keyShards+1)*shardChanges || countKeys(keysBucket.in(tx)) != 2000 {
-			t.Errorf("the log holds %d changes (%v), and the bucket %d keys", kt.debt, err, countKeys(keysBucket.in(tx)))
+		const mostEntries = (keyShards + 8) * (shardChanges*len(keyHash{})/keyLogValue + 4)
+		if entries, keys := countKeys(keyLogBucket.in(tx)), countKeys(keysBucket.in(tx)); entries > mostEntries || keys != 2000 {
+			t.Errorf("the log holds %d entries, and the bucket %d keys", entries, keys)
+		}
+		if kt, err := readKeyLog(tx); err != nil || kt.debt >= shardChanges {
+			t.Errorf("a restart would merge %d changes again (%v)", kt.debt, err)
 		}
 		return nil
 	}))

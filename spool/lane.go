@@ -18,6 +18,8 @@ import (
 //  2. Rows move from an exchange's lane to a destination's, never back, so a
 //     destination's lane holds its oldest messages.
 //  3. Only a hold makes a lane, so they are few enough to keep in memory.
+//  4. Replayed rows have lanes of their own. Being older, they would otherwise
+//     all go ahead of their destination's live traffic.
 //
 // The simpler design, a queue for every destination, makes each commit touch a
 // page for each of them, and routing keys can number millions.
@@ -31,8 +33,11 @@ type Scope struct {
 // lane is a Scope, hashed. An exchange's lane has a zero routingKey.
 type lane struct{ exchange, routingKey uint64 }
 
+// replaysBit is set in the exchange of a lane for replayed rows.
+const replaysBit = 1 << 63
+
 func laneOf(d message.Destination) lane {
-	return lane{xxhash.Sum64String(d.Exchange), xxhash.Sum64String(d.RoutingKey) | 1}
+	return lane{xxhash.Sum64String(d.Exchange) &^ replaysBit, xxhash.Sum64String(d.RoutingKey) | 1}
 }
 
 func (l lane) wholeExchange() lane { return lane{exchange: l.exchange} }
@@ -70,6 +75,7 @@ func (hs holds) reason(d message.Destination) message.Reason {
 }
 
 func (w *writer) isHeld(l lane) bool {
+	l.exchange &^= replaysBit
 	_, held := w.held[l]
 	return held || w.pauses.lanes[l]
 }
@@ -80,6 +86,9 @@ func (t *txn) divert(r *row) bool {
 		return false
 	}
 	own := laneOf(r.Destination)
+	if r.stage == replayed || r.lane.exchange&replaysBit != 0 {
+		own.exchange |= replaysBit
+	}
 	for _, l := range [...]lane{own.wholeExchange(), own} {
 		leaving := r.stage == parked && (r.lane == l || r.lane == own)
 		if !leaving && (t.isHeld(l) || t.lanes[l]) {

@@ -56,5 +56,6 @@ func (t *txn) unlink(r *row) {
 	successor := t.edit(next)
 	if successor.editTerms().previous = previous; previous == 0 && successor.stage == behind {
 		successor.stage = queued
+		t.dispatchedAt = 0 // it has no others to wait for
 	}
 }

@@ -52,7 +52,7 @@ func (rd *reader) block(number uint64) (b *block, err error) {
 // is faster to decode the whole block only if more rows are to follow.
 func (rd *reader) row(sequence uint64, more bool) (*row, error) {
 	number, slot := locate(sequence)
-	if more {
+	if more || number == rd.last.number {
 		b, err := rd.block(number)
 		if err != nil || slot >= len(b.rows) {
 			return &row{}, err

@@ -77,7 +77,8 @@ func (s *Spool) statuses(sequences []uint64) ([]Lookup, error) {
 				lookups[i].Err = ErrNotFound
 				continue
 			}
-			r, err := rd.row(sequence, len(sequences) > 1)
+			nextIsNeighbour := i+1 < len(sequences) && sequences[i+1]/blockRows == sequence/blockRows
+			r, err := rd.row(sequence, nextIsNeighbour)
 			switch {
 			case err != nil:
 				return err

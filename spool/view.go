@@ -11,6 +11,7 @@ type snapshot struct {
 	txID              int
 	totals            totals
 	oldestPending     millis
+	lastAccepted      millis
 	usedBytes         int64
 	accepted, settled int64 // since Open
 	pauses            pauses

@@ -42,14 +42,17 @@ type writer struct {
 	draining bool
 	pace     *rate.Limiter // nil unless delivery is capped
 
-	line        line
-	lanes       laneSet
-	held        holds
-	window      int // from the relay's last report
-	outstanding int // claims without an outcome
-	turn        int // rotates the source that dispatch asks first
-	crowd       int // the batches in the last commit, and those waiting as it ended
-	nextSweep   millis
+	line         line
+	lanes        laneSet
+	held         holds
+	window       int // from the relay's last report
+	outstanding  int // claims without an outcome
+	turn         int // rotates the source that dispatch asks first
+	dispatchedAt millis
+	nextSweep    millis
+
+	crowd  int // the batches in the last commit, and those waiting as it ended
+	streak int // commits of batches in a row, each begun as the last ended
 }
 
 const (
@@ -69,6 +72,7 @@ func (w *writer) run() error {
 	defer timer.Stop()
 	var g group
 	for {
+		idleSince := time.Now()
 		select {
 		case b := <-w.batches:
 			g.addBatch(b)
@@ -81,6 +85,9 @@ func (w *writer) run() error {
 			return w.close(&g)
 		}
 		w.gather(&g, timer)
+		if w.streak++; len(g.batches) == 0 || time.Since(idleSince) > busyGap {
+			w.streak = 0
+		}
 		wake, err := w.commitGroup(&g)
 		if err != nil {
 			return err
@@ -189,6 +196,9 @@ func (w *writer) commit(change func(*txn)) (wake millis, err error) {
 func (w *writer) announce(t *txn, result *snapshot, took time.Duration) {
 	last := w.synced.Load()
 	result.accepted, result.settled = last.accepted+t.tally.accepted, last.settled+int64(len(t.settled))
+	if result.lastAccepted = last.lastAccepted; t.tally.accepted > 0 {
+		result.lastAccepted = t.now
+	}
 	w.publish(result)
 	w.watchers.notify(t.settled)
 	if len(t.claims) > 0 {
