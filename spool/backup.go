@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -54,15 +55,30 @@ func markAsBackup(path string) error {
 }
 
 // doubtIfRestored flags whatever may have been sent since the backup was taken.
-func (t *txn) doubtIfRestored() {
-	if t.bucket(metaBucket).Get(backupKey) == nil {
-		return
+// A commit holds its changes in memory, so it takes many. The backup's mark goes
+// last, so a start that is cut short leaves the work to the next.
+func (w *writer) doubtIfRestored() error {
+	var restored bool
+	var numbers []uint64
+	_, err := w.commit(func(t *txn) {
+		if restored = t.bucket(metaBucket).Get(backupKey) != nil; restored {
+			numbers = slices.Concat(blockNumbers(t.bucket(pendingIndex)), blockNumbers(t.bucket(deadIndex)))
+		}
+	})
+	if err != nil || !restored {
+		return err
 	}
-	t.delete(metaBucket, backupKey)
-	for _, index := range [...]bucket{pendingIndex, deadIndex} {
-		t.editAll(index, func(r *row) { r.duplicated = r.duplicated || r.needsRecord() })
+	slices.Sort(numbers)
+	for some := range slices.Chunk(slices.Compact(numbers), cachedBlocks) {
+		if _, err := w.commit(func(t *txn) { t.editAll(some, (*row).doubt) }); err != nil {
+			return err
+		}
 	}
+	_, err = w.commit(func(t *txn) { t.delete(metaBucket, backupKey) })
+	return err
 }
+
+func (r *row) doubt() { r.duplicated = r.duplicated || r.needsRecord() }
 
 // Restore makes a backup, or any copy of a spool's file, the spool in dir. It
 // refuses to replace one.

@@ -74,7 +74,7 @@ func (s *Spool) RunBulk(ctx context.Context, bulk Bulk) (matched int64, err erro
 	through := totals.lastDeadPosition
 	if bulk.DryRun || bulk.Check != nil {
 		through = 0 // the work must not reach past what was checked
-		err = s.walkBulk(ctx, bulk, totals.lastDeadPosition, func(letters []deadLetter, _ int64) error {
+		err = s.walkBulk(ctx, bulk, totals.lastDeadPosition, listRows, func(letters []deadLetter, _ int64) error {
 			if matched += int64(len(letters)); len(letters) > 0 {
 				through = letters[len(letters)-1].position
 			}
@@ -92,7 +92,7 @@ func (s *Spool) RunBulk(ctx context.Context, bulk Bulk) (matched int64, err erro
 		s.jobs.running = slices.DeleteFunc(s.jobs.running, func(other *Job) bool { return other == job })
 	})
 	bulk.Check = nil
-	err = s.walkBulk(ctx, bulk, through, func(letters []deadLetter, scanned int64) error {
+	err = s.walkBulk(ctx, bulk, through, bulkStep, func(letters []deadLetter, scanned int64) error {
 		defer s.giveWay(ctx, time.Now())
 		var changed int64
 		if err := s.do(func(t *txn) { changed = t.applyBulk(bulk, letters) }); err != nil {
@@ -104,13 +104,13 @@ func (s *Spool) RunBulk(ctx context.Context, bulk Bulk) (matched int64, err erro
 	return job.Matched, err
 }
 
-// walkBulk gives step the matches up to a position, a commit's worth at a time.
-func (s *Spool) walkBulk(ctx context.Context, bulk Bulk, through uint64, step func(letters []deadLetter, scanned int64) error) error {
+// walkBulk gives step the matches up to a position, at most size at a time.
+func (s *Spool) walkBulk(ctx context.Context, bulk Bulk, through uint64, size int, step func(letters []deadLetter, scanned int64) error) error {
 	var position uint64
 	var scanned int64
 	wanted := cmp.Or(bulk.Limit, math.MaxInt64)
-	for more := true; more && wanted > 0; {
-		letters := make([]deadLetter, 0, bulkStep)
+	var letters []deadLetter
+	for more := true; more && wanted > 0; letters = letters[:0] {
 		var err, refusal error
 		position, more, err = s.walkDead(position, through, func(rd *reader, letter deadLetter, status *message.Status) bool {
 			if scanned++; !bulk.Match(status) {
@@ -124,7 +124,7 @@ func (s *Spool) walkBulk(ctx context.Context, bulk Bulk, through uint64, step fu
 				})
 			}
 			letters, wanted = append(letters, letter), wanted-1
-			return refusal == nil && len(letters) < bulkStep && wanted > 0
+			return refusal == nil && len(letters) < size && wanted > 0
 		})
 		if err = cmp.Or(err, refusal, ctx.Err()); err == nil {
 			err = step(letters, scanned)

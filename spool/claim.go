@@ -179,9 +179,9 @@ func (t *txn) claim(sequence uint64, r *row, record address) {
 	})
 }
 
-// releaseClaims puts back every claimed row, as one that may have been sent.
+// releaseClaims puts back the last run's claims, as ones that may have been sent.
 func (t *txn) releaseClaims() {
-	t.editAll(claimedIndex, func(r *row) {
+	t.editAll(blockNumbers(t.bucket(claimedIndex)), func(r *row) {
 		if r.stage == claimed {
 			r.duplicated = true
 			t.putBack(r)

@@ -155,10 +155,9 @@ func (t *txn) scan(index bucket, prefix []byte, until millis, visit func(*block)
 	return true
 }
 
-// editAll gives change every row of every block in an index.
-func (t *txn) editAll(index bucket, change func(*row)) {
-	t.reindex()
-	for _, number := range blockNumbers(t.bucket(index)) {
+// editAll gives change every row of some blocks.
+func (t *txn) editAll(numbers []uint64, change func(*row)) {
+	for _, number := range numbers {
 		b := t.block(number)
 		t.change(b)
 		for slot := range b.rows {

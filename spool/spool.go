@@ -119,9 +119,11 @@ func (w *writer) start() (err error) {
 			t.put(metaBucket, identityKey, w.options.Identity.encode())
 			t.beginEpoch(w.options.Identity.Replica)
 			t.releaseClaims()
-			t.doubtIfRestored()
 			t.adoptKeyOwners()
 		})
+	}
+	if err == nil {
+		err = w.doubtIfRestored()
 	}
 	if err != nil {
 		return errors.Join(err, w.db.Close())
