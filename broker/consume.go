@@ -76,7 +76,7 @@ func (c *Consumer) Next(ctx context.Context) (*Delivery, error) {
 
 // Discard drops all further deliveries, unacknowledged, until the consumer ends.
 func (c *Consumer) Discard() {
-	for range c.deliveries {
+	for range c.deliveries { //nolint:revive // receiving is what frees them
 	}
 }
 
@@ -154,6 +154,10 @@ func (c *Connection) Get(ctx context.Context, queue string) (delivery *Delivery,
 	})
 	return delivery, err
 }
+
+// PutBack gives the queue back every message from Get that is not acknowledged.
+// It has them a moment later.
+func (c *Connection) PutBack(ctx context.Context) error { return c.call(ctx, (*channel).Close) }
 
 // Ack lets the queue forget a message from Get.
 func (c *Connection) Ack(d *Delivery) error { return plain(c.side.Ack(d.tag, false)) }

@@ -52,11 +52,26 @@ func (s *Subscription) takeDeadLetters(ctx context.Context, c *broker.Connection
 // Peek returns the oldest dead letters and how many there are, and leaves them.
 func (s *Subscription) Peek(ctx context.Context, limit int) (oldest []*Parcel, total int, err error) {
 	err = s.browse(ctx, func(c *broker.Connection, depth int) (err error) {
-		oldest, err = s.takeDeadLetters(ctx, c, limit)
+		if oldest, err = s.takeDeadLetters(ctx, c, limit); err != nil {
+			return err
+		}
 		total = max(depth, len(oldest))
-		return err
+		return s.putBack(ctx, c, total)
 	})
 	return oldest, total, err
+}
+
+// putBack waits until the queue is as deep as it was, or the next peek or
+// redrive would miss what this one took.
+func (s *Subscription) putBack(ctx context.Context, c *broker.Connection, depth int) error {
+	// Another replica may have taken some for good.
+	waiting, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	err := c.PutBack(ctx)
+	for now := 0; err == nil && now < depth && sleep(waiting, time.Millisecond); {
+		now, err = c.Depth(ctx, s.settings.deadLetterQueue())
+	}
+	return err
 }
 
 // Redrive moves up to limit of the oldest dead letters to the back of the queue,

@@ -26,12 +26,13 @@ func TestBytesHeldAreBounded(t *testing.T) {
 				}
 			}), newEndpoint(t, accepting)
 			closed.server.Close()
-			config := fmt.Sprintf("subscriptions:\n- {name: work, queue: work, url: %q, order_by: routing_key, prefetch: %d}\n", e.url(), prefetch)
+			var config strings.Builder
+			fmt.Fprintf(&config, "subscriptions:\n- {name: work, queue: work, url: %q, order_by: routing_key, prefetch: %d}\n", e.url(), prefetch)
 			for i := range subscriptions - 1 {
-				config += fmt.Sprintf("- {name: s%d, queue: q%[1]d, url: %q}\n", i, closed.url())
+				fmt.Fprintf(&config, "- {name: s%d, queue: q%[1]d, url: %q}\n", i, closed.url())
 			}
 			v.queue("work", amqp.Table{amqp.QueueTypeArg: kind})
-			g := v.start(config)
+			g := v.start(config.String())
 
 			bodies := numbers(10 + prefetch + 3*prefetch)
 			for i := range prefetch {
