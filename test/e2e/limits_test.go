@@ -98,14 +98,15 @@ func (g gateway) answers(ctx context.Context, req rig.Request, code int) error {
 func TestRequestsBeyondTheMemoryBudgetAreShed(t *testing.T) {
 	t.Parallel()
 	g := disconnected(t)
-	// Uploads that stop one byte short hold their memory: 17 of them need more than 256 MiB.
-	const uploads, size = 17, 16 * mib
-	body := make([]byte, size-1)
+	// Uploads that stall hold their memory: 17 of them need more than 256 MiB.
+	// They stall early, since a client that is still writing may miss the answer.
+	const uploads, size, sent = 17, 16 * mib, 32 << 10
+	body := make([]byte, size)
 	answers := make(chan *rig.Response, uploads)
 	stall, release := io.Pipe()
 	var clients sync.WaitGroup
 	for range uploads {
-		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, g.URL+raw+"?routing_key=q", io.MultiReader(bytes.NewReader(body), stall))
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, g.URL+raw+"?routing_key=q", io.MultiReader(bytes.NewReader(body[:sent]), stall))
 		rig.Must(t, err)
 		req.ContentLength = size
 		req.Header.Set("Expect", "100-continue")
