@@ -56,6 +56,7 @@ func TestOneMessageIsFoundReplayedOrDiscarded(t *testing.T) {
 	page := open(t, g)
 
 	page.click("dead", "Inspect")
+	page.sees("#list tbody tr:nth-child(10)", "Open")
 	page.click("list", "Show more")
 	page.sees("#list tbody tr:nth-child(12)", "Open")
 	page.click("list", "Open")

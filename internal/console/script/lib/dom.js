@@ -72,11 +72,16 @@ function notify(text, tone) {
   notice.replaceChildren(el("p", { class: tone }, text, button("Dismiss", () => notice.replaceChildren())));
 }
 
+const dialogLives = new Map();
+
 // Opens a dialog, and returns a signal that ends the requests made for it when it closes.
 function openDialog(id) {
-  const life = new AbortController();
-  byId(id).addEventListener("close", () => life.abort(), { once: true });
-  byId(id).showModal();
+  const [dialog, life] = [byId(id), new AbortController()];
+  dialogLives.get(id)?.abort();
+  dialogLives.set(id, life);
+  // The event comes late, so it may be about the last time that this was open.
+  dialog.addEventListener("close", () => dialog.open || life.abort(), { signal: life.signal });
+  dialog.showModal();
   return life.signal;
 }
 
