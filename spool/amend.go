@@ -43,29 +43,28 @@ func (s *Spool) Cancel(id message.ID) error {
 }
 
 // Discard drops a dead letter's body, and keeps its status. It may be repeated.
-func (s *Spool) Discard(id message.ID) error {
-	return s.amend(id, func(t *txn, sequence uint64, r *row) error {
-		switch {
-		case r.deadPosition != 0:
-			t.discard(t.edit(sequence))
-		case r.stage != returned && r.stage != failed:
-			return ErrNotDead
-		}
-		return nil
-	})
-}
+func (s *Spool) Discard(id message.ID) error { return s.amend(id, (*txn).discardOnce) }
 
 // HandBack discards a dead letter that its caller has been told to keep, and
 // frees its idempotency key for the next try.
 func (s *Spool) HandBack(id message.ID) error {
 	return s.amend(id, func(t *txn, sequence uint64, r *row) error {
-		if r.deadPosition == 0 {
-			return ErrNotDead
+		err := t.discardOnce(sequence, r)
+		if err == nil {
+			t.freeKey(sequence, t.edit(sequence))
 		}
-		t.discard(t.edit(sequence))
-		t.freeKey(sequence, r)
-		return nil
+		return err
 	})
+}
+
+func (t *txn) discardOnce(sequence uint64, r *row) error {
+	switch {
+	case r.deadPosition != 0:
+		t.discard(t.edit(sequence))
+	case r.stage != returned && r.stage != failed:
+		return ErrNotDead
+	}
+	return nil
 }
 
 // Replay makes a dead letter pending again.

@@ -28,7 +28,8 @@ func (s *Spool) Backup(ctx context.Context) (*os.File, error) {
 	defer context.AfterFunc(ctx, func() { _ = d.file.Close() })()
 	err = s.view(func(tx *bolt.Tx) error {
 		if spare, err := spareDisk(d.file); err != nil || spare < tx.Size() {
-			return cmp.Or[error](err, &FullError{disk: true, need: tx.Size(), usage: s.synced.Load().totals.usage})
+			full := &FullError{disk: true, need: tx.Size(), usage: s.synced.Load().totals.usage}
+			return cmp.Or(err, fmt.Errorf("a backup needs room for the whole file, which `gateway spool compact` may shrink: %w", full))
 		}
 		_, err := tx.WriteTo(&trickle{file: d.file, pause: func(began time.Time) { s.giveWay(ctx, began) }})
 		return err

@@ -165,7 +165,7 @@ func (t *txn) claimRows(b *block, limit int, ready func(*row) bool) bool {
 }
 
 func (t *txn) claim(sequence uint64, r *row, record address) {
-	r.stage, r.lane, r.at = claimed, lane{}, 0
+	r.stage, r.lane, r.at = claimed, lane{exchange: r.replayMark()}, 0
 	t.outstanding++
 	t.claims = append(t.claims, Claim{
 		Ticket:      Ticket(sequence),

@@ -18,8 +18,7 @@ func TestLiveMessageGoesAheadOfAHeldReplay(t *testing.T) {
 	settleAll(t, s, claim(t, s, len(dead)), message.Returned)
 
 	s.Report(Report{Window: 1, Held: map[Scope]message.Reason{{Destination: slow.Destination}: {}}})
-	_, err := s.RunBulk(t.Context(), Bulk{Action: BulkReplay, Match: func(*message.Status) bool { return true }})
-	must(t, err)
+	replayAll(t, s)
 	s.Report(Report{Held: map[Scope]message.Reason{}})
 	live := accept(t, s, slow)[0]
 
@@ -40,6 +39,30 @@ func TestLiveMessageGoesAheadOfAHeldReplay(t *testing.T) {
 	}
 }
 
+func TestReplayKeepsItsOrderWhenClaimsComeBack(t *testing.T) {
+	s := open(t, testOptions(t.TempDir()))
+	dead := accept(t, s, many(32, to("a", nil))...)
+	settleAll(t, s, claim(t, s, len(dead)), message.Returned)
+	replayAll(t, s)
+	settleAll(t, s, claim(t, s, len(dead)/2), message.Pending)
+	expectClaims(t, claim(t, s, len(dead)), dead)
+}
+
+func replayAll(t *testing.T, s *Spool) {
+	t.Helper()
+	_, err := s.RunBulk(t.Context(), Bulk{Action: BulkReplay, Match: func(*message.Status) bool { return true }})
+	must(t, err)
+}
+
+func expectClaims(t *testing.T, claims []Claim, want []message.ID) {
+	t.Helper()
+	for i, c := range claims {
+		if c.ID != want[i] {
+			t.Fatalf("claim %d is for %s, want %s", i, c.ID, want[i])
+		}
+	}
+}
+
 func TestLastOfABusyRunIsClaimedUnasked(t *testing.T) {
 	s := open(t, testOptions(t.TempDir()))
 	s.Report(Report{Window: 1000})
@@ -47,11 +70,7 @@ func TestLastOfABusyRunIsClaimedUnasked(t *testing.T) {
 	for range 20 * busyStreak {
 		ids = append(ids, accept(t, s, to("a", nil))...)
 	}
-	for i, c := range receive(t, s, len(ids)) {
-		if c.ID != ids[i] {
-			t.Fatalf("claim %d is for %s, want %s", i, c.ID, ids[i])
-		}
-	}
+	expectClaims(t, receive(t, s, len(ids)), ids)
 }
 
 func TestRowDoesNotKeepItsRequestAlive(t *testing.T) {

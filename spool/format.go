@@ -98,27 +98,6 @@ type totals struct {
 	closedCleanly bool
 }
 
-// usage counts what a block, or the whole spool, holds.
-type usage struct {
-	pending, pendingBytes int64
-	dead, deadBytes       int64
-	// Blocks of plain receipts can make way for messages. Those with keys cannot.
-	keyBytes, receiptBytes int64
-	keyed                  int64 // pending or dead, with a key of either kind
-}
-
-func (u *usage) counters() [7]*int64 {
-	return [...]*int64{&u.pending, &u.pendingBytes, &u.dead, &u.deadBytes, &u.receiptBytes, &u.keyBytes, &u.keyed}
-}
-
-// replace takes one part's old usage out of a total and adds its new one.
-func (u *usage) replace(before, after usage) {
-	b, a := before.counters(), after.counters()
-	for i, total := range u.counters() {
-		*total += *a[i] - *b[i]
-	}
-}
-
 func (t totals) encode() []byte {
 	buf := appendUint(appendUint(make([]byte, 0, 64), t.nextSequence), t.lastDeadPosition)
 	for _, n := range t.counters() {

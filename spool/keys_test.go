@@ -109,3 +109,14 @@ func TestOtherKeyOwnersConflictWhileKeysLive(t *testing.T) {
 	}
 	must(t, reopen("a,b", func(*Spool) {}))
 }
+
+func TestHandBackFreesTheKeyOfADiscardedMessage(t *testing.T) {
+	s := open(t, testOptions(t.TempDir()))
+	id := accept(t, s, keyed(0, 1)...)[0]
+	settleAll(t, s, claim(t, s, 1), message.Returned)
+	must(t, s.Discard(id))
+	must(t, s.HandBack(id))
+	if accept(t, s, keyed(0, 1)...)[0] == id {
+		t.Error("the key still names the message that was handed back")
+	}
+}

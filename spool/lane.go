@@ -40,6 +40,18 @@ func laneOf(d message.Destination) lane {
 	return lane{xxhash.Sum64String(d.Exchange) &^ replaysBit, xxhash.Sum64String(d.RoutingKey) | 1}
 }
 
+// replayMark returns replaysBit for a replayed row, at any stage of its way.
+func (r *row) replayMark() uint64 {
+	return r.lane.exchange&replaysBit | bit(r.stage == replayed, replaysBit)
+}
+
+// ownLane is where a row waits if its destination is held.
+func (r *row) ownLane() lane {
+	own := laneOf(r.Destination)
+	own.exchange |= r.replayMark()
+	return own
+}
+
 func (l lane) wholeExchange() lane { return lane{exchange: l.exchange} }
 
 func (s Scope) lane() lane {
@@ -85,10 +97,7 @@ func (t *txn) divert(r *row) bool {
 	if len(t.lanes) == 0 && len(t.held) == 0 && len(t.pauses.lanes) == 0 {
 		return false
 	}
-	own := laneOf(r.Destination)
-	if r.stage == replayed || r.lane.exchange&replaysBit != 0 {
-		own.exchange |= replaysBit
-	}
+	own := r.ownLane()
 	for _, l := range [...]lane{own.wholeExchange(), own} {
 		leaving := r.stage == parked && (r.lane == l || r.lane == own)
 		if !leaving && (t.isHeld(l) || t.lanes[l]) {
@@ -101,8 +110,10 @@ func (t *txn) divert(r *row) bool {
 
 // putBack returns a claimed row to the front of its destination's messages.
 func (t *txn) putBack(r *row) {
-	r.stage = queued
-	own := laneOf(r.Destination)
+	own := r.ownLane()
+	if r.stage = queued; r.replayMark() != 0 {
+		r.stage = replayed
+	}
 	for _, l := range [...]lane{own, own.wholeExchange()} {
 		if t.lanes[l] {
 			r.stage, r.lane = parked, l

@@ -48,7 +48,8 @@ func (t *txn) sweep() {
 		keyedDone := t.forgetReceipts(keyedIndex, max(keep.Acked, keep.Idempotency), nil)
 		if t.sweepDeadLetters() && plainDone && keyedDone {
 			t.nextSweep = t.now.add(sweepInterval)
-			t.growth.sample(t.now, t.space.used-t.totals.receiptBytes, t.space.capacity())
+			t.space.survey()
+			t.growth.sample(t.now, t.space.used-t.totals.receiptBytes, t.space.capacity)
 		}
 	}
 	t.wakeAt(max(t.nextSweep, t.now))
@@ -73,7 +74,11 @@ func (t *txn) forgetReceipts(index bucket, age time.Duration, wanted *int64) (do
 			if *wanted <= 0 {
 				return false
 			}
-			*wanted -= b.usage.receiptBytes + b.usage.keyBytes
+			if index == keyedIndex {
+				*wanted -= b.usage.keyBytes
+			} else {
+				*wanted -= b.usage.receiptBytes
+			}
 		}
 		t.change(b)
 		for slot := range b.rows {

@@ -81,7 +81,7 @@ type row struct {
 	at     millis
 	reason message.Reason
 	record extent
-	// lane is where a parked row waits.
+	// lane is where a parked row waits. Other rows keep only its replaysBit.
 	lane lane
 	// deadPosition is a dead letter's key in the dead bucket, and else zero.
 	deadPosition uint64

@@ -43,11 +43,13 @@ func (e *FullError) Error() string {
 
 // space decides whether there is room for a batch.
 type space struct {
-	file     *os.File
-	maxBytes int64
+	file      *os.File
+	maxBytes  int64
+	spareDisk func(*os.File) (int64, error) // replaced by tests
 
-	used  int64 // in pages that hold data, and admitted since they were counted
-	owned int64 // what the disk has set aside for the file
+	capacity int64 // the size at which intake will stop, as the disk last stood
+	used     int64 // in pages that hold data, and admitted since they were counted
+	owned    int64 // what the disk has set aside for the file
 	// shortfall is what the last refused batch lacked, until room is made.
 	shortfall int64
 }
@@ -75,7 +77,7 @@ func (s *space) admit(need int64, u usage) error {
 
 // grow gets at least lack more bytes from the disk, if it can spare them.
 func (s *space) grow(lack int64) bool {
-	spare, err := spareDisk(s.file)
+	spare, err := s.spareDisk(s.file)
 	step := min(max(lack, growthStep), spare)
 	if err != nil || step < lack || preallocate(s.file, s.owned, step) != nil {
 		return false
@@ -92,15 +94,14 @@ func spareDisk(file *os.File) (int64, error) {
 	return int64(disk.Bavail*blockSize) - min(maxDiskReserve, int64(disk.Blocks*blockSize/20)), err
 }
 
-// capacity is the size at which intake will stop, as the disk stands.
-func (s *space) capacity() int64 {
-	spare, err := spareDisk(s.file)
-	if err != nil {
-		return s.maxBytes
+// survey brings capacity up to date with the disk.
+func (s *space) survey() {
+	s.capacity = s.maxBytes
+	if spare, err := s.spareDisk(s.file); err == nil {
+		s.capacity = min(s.maxBytes, s.owned-headroom+max(spare, 0))
 	}
-	return min(s.maxBytes, s.owned-headroom+max(spare, 0))
 }
 
 // wanted is how many bytes it would take to keep a tenth of the spool free, and
 // to fit the last batch that was refused.
-func (s *space) wanted() int64 { return max(s.used-s.maxBytes/10*9, s.shortfall) }
+func (s *space) wanted() int64 { return max(s.used-s.capacity/10*9, s.shortfall) }

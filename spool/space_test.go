@@ -3,6 +3,7 @@ package spool
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -46,20 +47,38 @@ func TestDeadLetterDoesNotPinItsNeighbours(t *testing.T) {
 }
 
 func TestReceiptsMakeWayOldestFirst(t *testing.T) {
-	options := testOptions(t.TempDir())
-	options.MaxBytes = 1 << 20
-	s := open(t, options)
-	var ids []message.ID
-	for len(ids) < 80*blockRows { // about twice what fits
-		var batch []*draftMessage
-		for i := range blockRows {
-			batch = append(batch, to(fmt.Sprintf("%0200d", len(ids)+i), nil))
-		}
-		ids = append(ids, accept(t, s, batch...)...)
-		settleAll(t, s, claim(t, s, blockRows), message.Acked)
-	}
-	if oldest, newest := lookUp(t, s, ids[0]), lookUp(t, s, ids[len(ids)-1]); !errors.Is(oldest.Err, ErrGone) || newest.State != message.Acked {
-		t.Errorf("the oldest is %+v and the newest %+v", oldest, newest)
+	const room = 1 << 20
+	atLimit := func(s *space) { s.maxBytes = room }
+	onSmallDisk := func(s *space) { s.owned, s.spareDisk = headroom+room, func(*os.File) (int64, error) { return 0, nil } }
+	for name, test := range map[string]struct {
+		confine func(*space)
+		keyed   bool
+	}{"at the limit": {atLimit, false}, "among keys": {atLimit, true}, "on a small disk": {onSmallDisk, false}} {
+		t.Run(name, func(t *testing.T) {
+			s := open(t, testOptions(t.TempDir()))
+			must(t, s.do(func(t *txn) {
+				test.confine(&t.space)
+				t.space.survey()
+			}))
+			var ids []message.ID
+			for len(ids) < 80*blockRows { // about twice what fits
+				var batch []*draftMessage
+				for i := range blockRows {
+					batch = append(batch, to(fmt.Sprintf("%0200d", len(ids)+i), nil))
+				}
+				if test.keyed {
+					batch[1].IdempotencyKey = fmt.Sprint(len(ids))
+				}
+				ids = append(ids, accept(t, s, batch...)...)
+				settleAll(t, s, claim(t, s, blockRows), message.Acked)
+			}
+			if oldest, newest := lookUp(t, s, ids[0]), lookUp(t, s, ids[len(ids)-1]); !errors.Is(oldest.Err, ErrGone) || newest.State != message.Acked {
+				t.Errorf("the oldest is %+v and the newest %+v", oldest, newest)
+			}
+			if second := lookUp(t, s, ids[1]); test.keyed && second.State != message.Acked {
+				t.Errorf("the oldest with a key is %+v", second)
+			}
+		})
 	}
 }
 

@@ -109,7 +109,7 @@ func (w *writer) start() (err error) {
 	if w.metrics, err = newMetrics(w.options.Meter, w.Stats); err != nil {
 		return err
 	}
-	w.space.maxBytes = w.options.MaxBytes
+	w.space = space{maxBytes: w.options.MaxBytes, capacity: w.options.MaxBytes, spareDisk: spareDisk}
 	if w.db, w.space.file, err = openFile(w.options); err != nil {
 		return err
 	}

@@ -142,29 +142,3 @@ func allForgotten(b *block) bool {
 	}
 	return true
 }
-
-func usageOf(b *block, encodedSize int) (u usage) {
-	anyKey := false
-	for i := range b.rows {
-		r := &b.rows[i]
-		anyKey = anyKey || r.keyed()
-		if r.needsRecord() && (r.keyed() || r.ordered()) {
-			u.keyed++
-		}
-		switch {
-		case r.stage.pending():
-			u.pending++
-			u.pendingBytes += int64(r.record.size)
-		case r.deadPosition != 0:
-			u.dead++
-			u.deadBytes += int64(r.record.size)
-		}
-	}
-	switch {
-	case anyKey:
-		u.keyBytes = int64(encodedSize)
-	case u.pending+u.dead == 0:
-		u.receiptBytes = int64(encodedSize)
-	}
-	return u
-}
