@@ -112,10 +112,16 @@ func (h *handler) settle() (_ outcome, settled bool) {
 			return h.moveTo(settings.delayQueue(pause), retried)
 		}
 		h.meters.count(retried)
-		if !sleep(h.live, pause) {
+		if !h.awaitRetry(pause) {
 			return 0, false
 		}
 	}
+}
+
+func (h *handler) awaitRetry(pause time.Duration) bool {
+	h.retrying.Add(1)
+	defer h.retrying.Add(-1)
+	return sleep(h.live, pause)
 }
 
 var errNoAttempt = errors.New("the session ended before the endpoint had its chance")

@@ -3,6 +3,7 @@ package subscription
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -50,12 +51,13 @@ func (r *room) weigh(d *broker.Delivery) int64 {
 }
 
 // admit returns false if the session must give way to one with a new prefetch.
-func (r *room) admit(d *broker.Delivery) bool {
+// A rise is only for speed, so none is made while stuck says it would take long.
+func (r *room) admit(d *broker.Delivery, stuck func() bool) bool {
 	weight := r.weigh(d)
 	r.seen, r.heaviest = r.seen+1, max(r.heaviest, weight)
 	prefetch, fitting := r.prefetch.Load(), min(r.size/r.heaviest, r.most)
 	if r.seen > r.most {
-		if fitting > prefetch && fitting >= min(2*prefetch, r.most) {
+		if fitting > prefetch && fitting >= min(2*prefetch, r.most) && !stuck() {
 			r.refit(fitting)
 			return false
 		}
@@ -75,9 +77,13 @@ func (r *room) refit(prefetch int64) {
 
 func (r *room) release(d *broker.Delivery) { r.taken.Release(r.weigh(d)) }
 
-// awaitEmpty waits until all that was admitted is released, or ctx is done.
-func (r *room) awaitEmpty(ctx context.Context) {
-	if r.taken.Acquire(ctx, r.size) == nil {
-		r.taken.Release(r.size)
+// awaitEmpty reports whether all that was admitted is released within a second.
+func (r *room) awaitEmpty(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if r.taken.Acquire(ctx, r.size) != nil {
+		return false
 	}
+	r.taken.Release(r.size)
+	return true
 }

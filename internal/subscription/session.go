@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"spoolgate/broker"
 )
@@ -16,6 +17,7 @@ type session struct {
 	*Subscription
 	consumer *broker.Consumer
 	handlers sync.WaitGroup
+	retrying atomic.Int32 // handlers that wait in place for their next attempt
 
 	// live ends with the session. Moves under way get a little longer, and
 	// requests last until the gateway stops.
@@ -58,7 +60,10 @@ func (n *session) run(ctx context.Context) error {
 	n.running.Go(n.consumer.Discard)
 	if errors.Is(err, errRefit) {
 		n.logger.Info("subscription changing its prefetch", "prefetch", n.room.prefetch.Load())
-		n.room.awaitEmpty(n.live)
+		// A move may wait for an alarm to end, which may wait for this consumer.
+		for empty := false; !empty && n.live.Err() == nil && n.mover.trouble() == ""; {
+			empty = n.room.awaitEmpty(n.live)
+		}
 	}
 	n.end(err)
 	err = context.Cause(n.live)
@@ -97,9 +102,12 @@ func (n *session) receive() error {
 		if err != nil {
 			return err
 		}
-		if !n.room.admit(delivery) {
+		if !n.room.admit(delivery, n.stuck) {
 			return errRefit
 		}
 		admitted <- delivery
 	}
 }
+
+// stuck reports whether a message that is held may take long to finish.
+func (n *session) stuck() bool { return n.retrying.Load() > 0 || n.mover.trouble() != "" }
