@@ -54,7 +54,8 @@ spec:
           startupProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 1
-            failureThreshold: 120
+            # After a crash the whole spool is read first, which is slow on network storage.
+            failureThreshold: 7200
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
