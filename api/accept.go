@@ -8,6 +8,7 @@ import (
 
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/sync/semaphore"
 
 	"spoolgate/internal/message"
 	"spoolgate/internal/tracing"
@@ -35,6 +36,9 @@ type intake struct {
 	trace     message.Trace
 	headerKey string
 	keyed     bool
+
+	pool     *semaphore.Weighted // for a batch
+	reserved int64
 
 	invalid, forbidden complaints
 }
@@ -66,7 +70,9 @@ func (s *Server) accept(r request, f form) (receipts []spool.Receipt, err error)
 	if err := f.read(&body, r); err != nil {
 		return nil, err
 	}
-	in.batch = spool.NewBatch(len(body.data))
+	if err := in.begin(s.memory, body.data); err != nil {
+		return nil, err
+	}
 	defer in.release()
 	in.batch.Owner, in.batch.Share = owner, r.caller.Share
 	if err := cmp.Or(f.decode(body.data, in.add), in.invalid.problem()); err != nil {
@@ -97,10 +103,25 @@ func (s *Server) accept(r request, f form) (receipts []spool.Receipt, err error)
 	return in.batch.Receipts(), nil
 }
 
+// begin makes room for the messages in data.
+func (in *intake) begin(m *memory, data []byte) error {
+	if in.isBatch {
+		in.pool, in.reserved = m.messages, mostMessages(data)
+		if err := acquire(in.Request.Context(), in.pool, in.reserved); err != nil {
+			return err
+		}
+	}
+	in.batch = spool.NewBatch(len(data))
+	return nil
+}
+
 func (in *intake) release() {
-	if in.batch != nil {
-		in.batch.Release()
-		in.batch = nil
+	if in.batch == nil {
+		return
+	}
+	in.batch.Release()
+	if in.batch = nil; in.isBatch {
+		in.pool.Release(in.reserved)
 	}
 }
 

@@ -12,8 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"spoolgate/internal/human"
 	"spoolgate/internal/wire"
 )
@@ -21,12 +19,6 @@ import (
 const (
 	maxBodyBytes    = wire.MaxBodyBytes
 	maxRequestBytes = wire.MaxRequestBytes
-	maxHeldBytes    = 256 << 20
-	// A quarter of that is kept for requests of up to mediumBytes, so that large
-	// ones, however slow, cannot starve them.
-	mediumBytes = 1<<20 + 1
-	// memoryWait is how long a request may wait for others to free memory.
-	memoryWait = 2 * time.Second
 
 	// freeBytes of each request are read before it asks for memory. So small
 	// requests never wait behind large ones, and a client that announces 64 MiB
@@ -35,27 +27,6 @@ const (
 	// progressBytes is how much of a large body must come in each readTimeout.
 	progressBytes = 256 << 10
 )
-
-// memory bounds the request bytes that are held at once.
-type memory struct {
-	medium, large *semaphore.Weighted
-	small         sync.Pool
-}
-
-func newMemory() *memory {
-	return &memory{
-		medium: semaphore.NewWeighted(maxHeldBytes / 4),
-		large:  semaphore.NewWeighted(maxHeldBytes - maxHeldBytes/4),
-		small:  sync.Pool{New: func() any { return new([freeBytes]byte) }},
-	}
-}
-
-func (m *memory) poolFor(size int64) *semaphore.Weighted {
-	if size <= mediumBytes {
-		return m.medium
-	}
-	return m.large
-}
 
 // requestBody is a request's bytes, and its share of the memory for them.
 type requestBody struct {
@@ -177,13 +148,9 @@ func (b *requestBody) readFrom(r request, source io.Reader, size, limit int) err
 
 // reserve raises the request's share of memory to size.
 func (b *requestBody) reserve(ctx context.Context, size int) error {
-	share, pool := int64(size), b.memory.poolFor(int64(size))
-	if !pool.TryAcquire(share) {
-		ctx, cancel := context.WithTimeout(ctx, memoryWait)
-		defer cancel()
-		if pool.Acquire(ctx, share) != nil {
-			return newProblem(codeOverloaded, "too many large requests are under way; send this one again")
-		}
+	share := int64(size)
+	if err := acquire(ctx, b.memory.poolFor(share), share); err != nil {
+		return err
 	}
 	b.setShare(share)
 	return nil

@@ -80,9 +80,11 @@ func appendReceipt(buf []byte, receipt spool.Receipt) []byte {
 // awaitFinal returns the statuses of accepted messages if all are final within
 // the wait, and otherwise nil. No error matters: they are accepted regardless.
 func (s *Server) awaitFinal(r request, wait time.Duration, receipts []spool.Receipt) []wire.Status {
-	if wait == 0 {
+	beyondOne := int64(len(receipts) - 1) // the connections bound the single ones
+	if wait == 0 || !s.memory.awaited.TryAcquire(beyondOne) {
 		return nil
 	}
+	defer s.memory.awaited.Release(beyondOne)
 	ids := make([]message.ID, len(receipts))
 	for i := range ids {
 		ids[i] = receipts[i].ID

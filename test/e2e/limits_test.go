@@ -137,3 +137,14 @@ func TestRequestsBeyondTheMemoryBudgetAreShed(t *testing.T) {
 		return g.answers(t.Context(), post(raw+"?routing_key=q", string(body)), http.StatusAccepted)
 	})
 }
+
+func TestBatchesGiveTheirRoomBack(t *testing.T) {
+	t.Parallel()
+	g := disconnected(t)
+	// Each counts as 10,000 messages until it is decoded, and 20 fill the room.
+	braces := envelope("q", `"body":"`+strings.Repeat("{", 10_000)+`"`)
+	for range 21 {
+		g.many(t, post(batch, array(braces)), http.StatusAccepted)
+		g.refused(t, post(batch, array(braces, "{}")), http.StatusBadRequest, "invalid_request")
+	}
+}
