@@ -18,7 +18,7 @@ build:
 
 # The gateway, with a private RabbitMQ unless GATEWAY_AMQP_URLS names one.
 run: build
-	@go build -o bin/demo ./test/demo
+	@CGO_ENABLED=0 go build -trimpath -o bin/demo ./test/demo
 	@exec bin/demo bin/gateway serve $(ARGS)
 
 # Uncached, because Go cannot see that the black-box tests depend on the gateway's source.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"spoolgate/internal/human"
 	"spoolgate/internal/message"
 	"spoolgate/internal/wire"
 )
@@ -36,8 +37,8 @@ func diagnose(o *wire.Overview) (problems []string) {
 	}
 	if len(o.Dead.Groups) > 0 {
 		g := o.Dead.Groups[0]
-		say("there are %s dead letters; the most common cause is %s for exchange %q and routing key %q, since %s",
-			humanize.Comma(s.DeadLetters), g.Reason.Code, g.Exchange, g.RoutingKey, g.Since.Format(time.RFC3339))
+		say("the spool holds %s; the most common cause is %s for exchange %q and routing key %q, since %s",
+			human.Counted(s.DeadLetters, "dead letter"), g.Reason.Code, g.Exchange, g.RoutingKey, g.Since.Format(time.RFC3339))
 	}
 	if len(o.Pauses) > 0 {
 		say("publishing has been paused, in whole or in part, since %s", o.Pauses[0].Since.Format(time.RFC3339))

@@ -8,8 +8,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
+	"spoolgate/internal/human"
 	"spoolgate/internal/subscription"
 	"spoolgate/internal/wire"
 )
@@ -33,7 +32,7 @@ func (s *Server) addBrokerSide(o *wire.Overview) {
 			say("subscription %s has been %s for %v: %s", st.Name, st.State, time.Since(st.Since).Round(time.Second), st.Error)
 		}
 		if st.DeadLetters != nil && *st.DeadLetters > 0 {
-			say("subscription %s has %s dead letters in queue %s", st.Name, humanize.Comma(int64(*st.DeadLetters)), st.DeadLetterQueue)
+			say("subscription %s has %s in queue %s", st.Name, human.Counted(*st.DeadLetters, "dead letter"), st.DeadLetterQueue)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"spoolgate/internal/app"
 	"spoolgate/internal/config"
+	"spoolgate/internal/human"
 )
 
 func newConfigCommand() *cobra.Command {
@@ -27,7 +28,7 @@ a connection, so it is safe beside a running gateway.`,
 		}
 		out, cfg := printer{cmd: cmd}, setup.Config
 		out.linef("The settings are valid: replica %s on %s, vhost %s, %s, %s, spool in %s.", cfg.Cluster.Name, cfg.Listen, setup.VHost(),
-			counted(len(setup.Broker.Addresses), "broker"), counted(len(cfg.Callers), "caller"), cfg.Spool.Dir)
+			human.Counted(len(setup.Broker.Addresses), "broker"), human.Counted(len(cfg.Callers), "caller"), cfg.Spool.Dir)
 		return out.err
 	}
 	return newGroupCommand("config", "Check settings", check)

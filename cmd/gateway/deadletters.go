@@ -161,7 +161,7 @@ func (r *remote) runBulk(ctx context.Context, replica client.Replica, bulk clien
 	if bulk.DryRun {
 		done = "would " + string(bulk.Action)
 	}
-	printResult(r.printer, bulkResult{replica.Name, matched, bulk.DryRun}, "%s: %s %s", replica, done, counted(matched, "dead letter"))
+	printResult(r.printer, bulkResult{replica.Name, matched, bulk.DryRun}, "%s: %s %s", replica, done, human.Counted(matched, "dead letter"))
 	return nil
 }
 

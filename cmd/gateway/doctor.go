@@ -10,6 +10,7 @@ import (
 	"spoolgate/internal/app"
 	"spoolgate/internal/config"
 	"spoolgate/internal/doctor"
+	"spoolgate/internal/human"
 )
 
 func newDoctorCommand() *cobra.Command {
@@ -45,7 +46,7 @@ running gateway and changes nothing. It exits with 1 if a finding is serious.`,
 			printReport(p, report)
 		}
 		if serious := report.Count(doctor.Serious); serious > 0 {
-			return fmt.Errorf("made %s", counted(serious, "serious finding"))
+			return fmt.Errorf("made %s", human.Counted(serious, "serious finding"))
 		}
 		return p.err
 	}
@@ -73,5 +74,5 @@ func printReport(p *printer, report *doctor.Report) {
 		p.linef("  Fix: %s", f.Fix)
 	}
 	p.linef("")
-	p.linef("%s, %s", counted(report.Count(doctor.Serious), "serious finding"), counted(report.Count(doctor.Warning), "warning"))
+	p.linef("%s, %s", human.Counted(report.Count(doctor.Serious), "serious finding"), human.Counted(report.Count(doctor.Warning), "warning"))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"spoolgate/internal/client"
+	"spoolgate/internal/human"
 	"spoolgate/internal/wire"
 )
 
@@ -59,7 +60,7 @@ func (r *remote) awaitEmpty(ctx context.Context, replica client.Replica, deadlin
 	var lastSaid string
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		o, err := client.Retry(ctx, time.Until(deadline), r.retrying, func() (client.Overview, error) { return replica.Overview(ctx) })
-		left := fmt.Sprintf("%s and %s left", counted(o.Spool.Pending, "pending message"), counted(o.Spool.DeadLetters, "dead letter"))
+		left := fmt.Sprintf("%s and %s left", human.Counted(o.Spool.Pending, "pending message"), human.Counted(o.Spool.DeadLetters, "dead letter"))
 		if o.Spool.DeadLetters > 0 {
 			left += "; dead letters stay until they are replayed or discarded"
 		}

@@ -104,11 +104,3 @@ func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 func byteSize(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
 
 func seconds(s float64) time.Duration { return time.Duration(s) * time.Second }
-
-// counted returns "1 message" or "2,000 messages".
-func counted[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return humanize.Comma(int64(n)) + " " + noun + "s"
-}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"spoolgate/internal/client"
+	"spoolgate/internal/human"
 	"spoolgate/internal/wire"
 )
 
@@ -36,7 +37,7 @@ func newOverviewCommand() *cobra.Command {
 			return nil
 		})
 		if err == nil && *check && problems > 0 {
-			return fmt.Errorf("found %s", counted(problems, "problem"))
+			return fmt.Errorf("found %s", human.Counted(problems, "problem"))
 		}
 		return err
 	})
@@ -99,7 +100,7 @@ func summarise(o *client.Overview) (rows [][]string) {
 
 func describeJob(job wire.Job) string {
 	return fmt.Sprintf("%s, %d%% through %s, %s matched",
-		job.Action, 100*job.Scanned/max(job.Total, 1), counted(job.Total, "dead letter"), humanize.Comma(job.Matched))
+		job.Action, 100*job.Scanned/max(job.Total, 1), human.Counted(job.Total, "dead letter"), humanize.Comma(job.Matched))
 }
 
 func printCensus(p *printer, title string, census wire.Census) {

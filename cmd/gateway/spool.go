@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"spoolgate/internal/config"
+	"spoolgate/internal/human"
 	"spoolgate/spool"
 )
 
@@ -30,9 +31,7 @@ func opensSpool(cmd *cobra.Command, run func(ctx context.Context, o *offline, ar
 	cmd.Flags().SortFlags = false
 	o := &offline{printer: newPrinter(cmd)}
 	o.settings = config.NewSource(cmd.Flags(), os.Environ())
-	for _, setting := range new(config.Config).Settings() {
-		cmd.Flag(setting.Flag()).Hidden = setting.Key != "spool.dir"
-	}
+	o.settings.ShowOnly("spool.dir")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		cfg, err := o.settings.Load()
 		if err != nil {
@@ -70,9 +69,9 @@ func newCheckCommand() *cobra.Command {
 			o.notef("message %s fails its checksum", id)
 		}
 		printResult(o.printer, result, "replica %s, vhost %s: %s, %s, %d corrupt", result.Replica, result.VHost,
-			counted(found.Pending, "pending message"), counted(found.DeadLetters, "dead letter"), len(found.Corrupt))
+			human.Counted(found.Pending, "pending message"), human.Counted(found.DeadLetters, "dead letter"), len(found.Corrupt))
 		if len(found.Corrupt) > 0 {
-			return exitDamaged.errorf("%s cannot be sent; the rest of the spool is sound", counted(len(found.Corrupt), "message"))
+			return exitDamaged.errorf("%s cannot be sent; the rest of the spool is sound", human.Counted(len(found.Corrupt), "message"))
 		}
 		return nil
 	})

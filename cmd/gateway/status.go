@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"spoolgate/internal/human"
 	"spoolgate/internal/message"
 	"spoolgate/internal/wire"
 )
@@ -73,9 +74,9 @@ func (o *outcomes) add(state message.State) {
 func (o *outcomes) err() error {
 	switch {
 	case o.undelivered > 0:
-		return exitUndelivered.errorf("%s not delivered", counted(o.undelivered, "message"))
+		return exitUndelivered.errorf("%s not delivered", human.Counted(o.undelivered, "message"))
 	case o.pending > 0:
-		return exitPending.errorf("%s still pending", counted(o.pending, "message"))
+		return exitPending.errorf("%s still pending", human.Counted(o.pending, "message"))
 	default:
 		return nil
 	}

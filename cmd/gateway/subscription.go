@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"spoolgate/internal/human"
 	"spoolgate/internal/wire"
 )
 
@@ -43,7 +44,7 @@ func newPeekCommand() *cobra.Command {
 		if len(rows) > 1 {
 			r.table(rows)
 		}
-		r.notef("%d of %s", len(peeked.Messages), counted(peeked.Total, "dead letter"))
+		r.notef("%d of %s", len(peeked.Messages), human.Counted(peeked.Total, "dead letter"))
 		return nil
 	})
 	return cmd
@@ -64,7 +65,7 @@ this command is interrupted.`,
 	callsGateway(cmd, func(ctx context.Context, r *remote, args []string) error {
 		redriven, err := r.api.Redrive(ctx, args[0], *limit)
 		if err == nil {
-			printResult(r.printer, redriven, "moved %s", counted(redriven.Moved, "dead letter"))
+			printResult(r.printer, redriven, "moved %s", human.Counted(redriven.Moved, "dead letter"))
 		}
 		return err
 	})
@@ -74,7 +75,7 @@ this command is interrupted.`,
 func describeSubscription(s wire.Subscription) string {
 	text := fmt.Sprintf("%s, from %s to %s, %s since %s", s.Name, s.Queue, s.Endpoint, s.State, timestamp(s.Since))
 	if s.Ready != nil {
-		text += ", " + counted(*s.Ready, "message") + " ready"
+		text += ", " + human.Counted(*s.Ready, "message") + " ready"
 	}
 	return text
 }

@@ -17,6 +17,7 @@ import (
 
 	"spoolgate/api"
 	"spoolgate/internal/app"
+	"spoolgate/internal/human"
 	"spoolgate/spool"
 )
 
@@ -55,7 +56,7 @@ be read, says on standard error what cannot, and exits with 6.`,
 		if err != nil {
 			return err
 		}
-		if summary := "exported " + counted(result.Exported, "message"); path == standardStream {
+		if summary := "exported " + human.Counted(result.Exported, "message"); path == standardStream {
 			o.notef("%s", summary)
 		} else {
 			printResult(o.printer, result, "%s to %s", summary, path)
@@ -87,7 +88,7 @@ func (o *offline) export(ctx context.Context, w io.Writer) (result exportResult,
 			return nil
 		}
 		result.Exported++
-		progress.Do(func() { o.notef("exported %s so far", counted(result.Exported, "message")) })
+		progress.Do(func() { o.notef("exported %s so far", human.Counted(result.Exported, "message")) })
 		_, err = buffered.Write(text)
 		return cmp.Or(err, context.Cause(ctx))
 	}, lost)
@@ -144,7 +145,7 @@ func (im *importer) run(source io.Reader) error {
 	})
 	err = errors.Join(err, im.spool.Close())
 	printResult(im.printer, im.result, "imported %s, and passed over %s already there",
-		counted(im.result.Imported, "message"), humanize.Comma(int64(im.result.Known)))
+		human.Counted(im.result.Imported, "message"), humanize.Comma(int64(im.result.Known)))
 	if err != nil {
 		return fmt.Errorf("%w\nonce that is put right, run the import again for the rest", err)
 	}

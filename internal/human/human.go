@@ -1,4 +1,5 @@
-// Package human reads what people type, in requests and in settings alike.
+// Package human reads what people type, in requests and in settings alike, and
+// words counts for them.
 package human
 
 import (
