@@ -79,7 +79,8 @@ func (c *Cluster) Run(ctx context.Context) {
 	}
 }
 
-// compare takes silence for agreement, since a replica that is down accepts nothing.
+// compare takes a silent peer to stand by its last answer. One that has never
+// answered counts as agreeing, or no replica could start without the others.
 func (c *Cluster) compare(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, helloInterval)
 	defer cancel()
@@ -92,6 +93,7 @@ func (c *Cluster) compare(ctx context.Context) {
 			var hello Hello
 			switch answer, err := c.Ask(ctx, m.peers[name], HelloPath, "", nil); {
 			case err != nil || json.Unmarshal(answer, &hello) != nil:
+				troubles[i] = c.heard[name]
 			case hello.KeyOwners != m.layout.owners():
 				troubles[i] = differ("replica "+name, hello.KeyOwners, m.layout.owners())
 			case hello.Trouble != "":
@@ -100,6 +102,10 @@ func (c *Cluster) compare(ctx context.Context) {
 		})
 	}
 	asking.Wait()
+	c.heard = make(map[string]string, len(names))
+	for i, name := range names {
+		c.heard[name] = troubles[i]
+	}
 
 	var trouble *string
 	if i := slices.IndexFunc(troubles, func(t string) bool { return t != "" }); i >= 0 {

@@ -127,7 +127,8 @@ type Cluster struct {
 	logger     *slog.Logger
 
 	peerTrouble atomic.Pointer[string]
-	compared    chan struct{} // closed after the first round of hellos
+	heard       map[string]string // each peer's trouble; only Run uses it
+	compared    chan struct{}     // closed after the first round of hellos
 }
 
 // New returns a cluster, which must be run.

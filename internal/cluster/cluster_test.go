@@ -1,7 +1,10 @@
 package cluster
 
 import (
+	"io"
 	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -97,5 +100,28 @@ func TestNewMembersRefusesBadLayouts(t *testing.T) {
 		if _, err := NewMembers(c.layout, []byte(c.secret), nil); err == nil || !strings.Contains(err.Error(), c.why) {
 			t.Errorf("%+v gave the error %v, want %q", c.layout, err, c.why)
 		}
+	}
+}
+
+func TestSilentPeerIsHeldToItsLastAnswer(t *testing.T) {
+	peer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := clusterOf(t, layoutOf("b", "ab", "b")).Verify(w, r); err != nil {
+			t.Error(err)
+		}
+		_, _ = io.WriteString(w, `{"key_owners":"b"}`)
+	}))
+	defer peer.Close()
+	layout := layoutOf("a", "ab", "a")
+	layout.Peers["b"] = peer.URL
+	c := clusterOf(t, layout)
+
+	c.compare(t.Context())
+	peer.Close()
+	if c.compare(t.Context()); c.peerTrouble.Load() == nil {
+		t.Error("the disagreement was forgotten when the peer fell silent")
+	}
+	c.Reload(clusterOf(t, layoutOf("a", "a", "a")).members.Load())
+	if c.compare(t.Context()); c.peerTrouble.Load() != nil {
+		t.Error("the disagreement outlasted the peer's removal")
 	}
 }
