@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"spoolgate/internal/message"
 	"spoolgate/internal/wire"
 )
@@ -80,13 +82,13 @@ func (d *envelopeDecoder) next() {
 	}
 	e := &d.envelope
 	*e, d.headerValues = envelope{}, 0
-	var body, encodedBody []byte
+	var body, encodedBody member
 	d.object("", func(name []byte) error {
 		switch string(name) {
 		case "body":
-			body = d.value()
+			body.kind, body.content = d.content()
 		case "body_base64":
-			encodedBody = d.value()
+			encodedBody.kind, encodedBody.content = d.content()
 		case "headers":
 			return d.headers()
 		case "properties":
@@ -118,24 +120,31 @@ func (d *envelopeDecoder) property(name []byte) error {
 	return err
 }
 
-// setBody takes the JSON values of body and body_base64, or nil for those absent.
-func (d *envelopeDecoder) setBody(body, encoded []byte) {
+// member is a value that is judged once its whole object is read. It has no
+// kind if it is absent.
+type member struct {
+	kind    jsontext.Kind
+	content []byte
+}
+
+func (m member) given() bool { return m.kind != 0 && m.kind != 'n' }
+
+func (d *envelopeDecoder) setBody(body, encoded member) {
 	e, pointer := &d.envelope, "/body"
-	hasEncoded := encoded != nil && encoded[0] != 'n'
 	switch {
-	case hasEncoded && body != nil && body[0] != 'n':
+	case encoded.given() && body.given():
 		d.complain("/body_base64", errors.New("cannot be given together with body"))
-	case hasEncoded && encoded[0] != '"':
+	case encoded.given() && encoded.kind != '"':
 		d.complain("/body_base64", errNotBase64)
-	case hasEncoded:
+	case encoded.given():
 		pointer = "/body_base64"
-		d.setBase64(pointer, unquote(encoded))
-	case body == nil:
+		d.setBase64(pointer, encoded.content)
+	case body.kind == 0:
 		d.complain(pointer, errors.New("is required, unless body_base64 is given"))
-	case body[0] == '"':
-		e.body, e.defaultType = unquote(body), "text/plain"
+	case body.kind == '"':
+		e.body, e.defaultType = body.content, "text/plain"
 	default:
-		e.body, e.defaultType = body, "application/json"
+		e.body, e.defaultType = body.content, "application/json"
 	}
 	d.checkBodySize(pointer)
 }

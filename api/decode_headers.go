@@ -43,7 +43,8 @@ func (d *envelopeDecoder) headers() error {
 func (d *envelopeDecoder) headerTable(depth int) (message.Table, *headerError) {
 	table, names := message.Table{}, map[string]struct{}{}
 	for d.more() {
-		name := string(unquote(d.value()))
+		_, text := d.content()
+		name := string(text)
 		value, fault := d.headerValue(depth)
 		switch names[name] = struct{}{}; {
 		case fault != nil:
@@ -87,17 +88,16 @@ func (d *envelopeDecoder) headerValue(depth int) (message.Value, *headerError) {
 		return d.headerArray(depth + 1)
 	}
 
-	switch value := d.value(); value.Kind() {
+	switch kind, value := d.content(); kind {
 	case '"':
-		text := unquote(value)
-		if len(text) > maxHeaderSize {
+		if len(value) > maxHeaderSize {
 			return nil, &headerError{err: errHeaderSize}
 		}
-		return message.String(text), nil
+		return message.String(value), nil
 	case '0':
 		return headerNumber(value)
 	case 't', 'f':
-		return message.Bool(value.Kind() == 't'), nil
+		return message.Bool(kind == 't'), nil
 	default:
 		return message.Null{}, nil
 	}

@@ -23,8 +23,8 @@ func decodeManagement(data []byte, exchange string, emit emit) error {
 			given["properties"] = []byte{}
 			d.object("/properties", d.managementProperty)
 		case "routing_key", "payload", "payload_encoding":
-			value := d.value()
-			if given[string(name)] = unquote(value); value.Kind() != '"' {
+			kind, value := d.content()
+			if given[string(name)] = value; kind != '"' {
 				return errors.New("must be a string")
 			}
 		default:

@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -32,9 +33,9 @@ func newJSONReader(data []byte) *jsonReader {
 
 func (r *jsonReader) reset(data []byte) {
 	r.data, r.source, r.err = data, *bytes.NewBuffer(data), nil
-	// A body is passed on as it is, repeated names and all. Our own objects
-	// are checked for them as they are read.
-	r.decoder.Reset(&r.source, jsontext.AllowDuplicateNames(true))
+	// A body is passed on as it is, with any repeated names or escapes of half a
+	// character. Our own objects and strings are checked as they are read.
+	r.decoder.Reset(&r.source, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(utf8.Valid(data)))
 }
 
 func (r *jsonReader) release() {
@@ -79,20 +80,32 @@ func (r *jsonReader) atEnd() bool {
 	return r.err != nil || len(bytes.TrimLeft(r.data[r.decoder.InputOffset():], " \t\r\n")) == 0
 }
 
-// unquote returns a JSON string's bytes, without copying if it has no escapes.
-func unquote(quoted jsontext.Value) []byte {
-	if len(quoted) >= 2 && bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1]
+// content returns the next value's kind and bytes. A string's are unquoted, and
+// not copied if it has no escapes.
+func (r *jsonReader) content() (jsontext.Kind, []byte) {
+	value := r.value()
+	if kind := value.Kind(); kind != '"' {
+		return kind, value
 	}
-	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted) // the decoder has checked it
-	return text
+	if bytes.IndexByte(value, '\\') < 0 {
+		return '"', value[1 : len(value)-1]
+	}
+	text, err := jsontext.AppendUnquote(make([]byte, 0, len(value)), value)
+	if err != nil {
+		r.err = &jsontext.SyntacticError{
+			ByteOffset: r.decoder.InputOffset() - int64(len(value)), JSONPointer: r.decoder.StackPointer(), Err: errHalfCharacter,
+		}
+	}
+	return '"', text
 }
+
+var errHalfCharacter = errors.New("the string has half of a surrogate pair, which UTF-8 cannot hold")
 
 // scalar reads the next value. It returns false for null, which means absent.
 func (r *jsonReader) scalar() (scalar, bool) {
-	switch value := r.value(); value.Kind() {
+	switch kind, value := r.content(); kind {
 	case '"':
-		return scalar{kindString, string(unquote(value))}, true
+		return scalar{kindString, string(value)}, true
 	case '0':
 		return scalar{kindNumber, string(value)}, true
 	case 't', 'f':

@@ -53,7 +53,7 @@ func (d *objectDecoder) object(pointer string, read func(name []byte) error) {
 	}
 	seen := make([][]byte, 0, 16)
 	for entered && !d.full() && d.more() {
-		name := unquote(d.value())
+		_, name := d.content()
 		err := read(name)
 		if slices.ContainsFunc(seen, func(other []byte) bool { return bytes.Equal(name, other) }) {
 			err = errRepeated

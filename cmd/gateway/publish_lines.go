@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -50,11 +51,13 @@ var errNotALine = errors.New(`must be one whole JSON object, such as {"routing_k
 // appendEnvelope gives a line the key of its number. The API's own keys for a
 // batch would depend on where batches end, which differs from run to run.
 func (p *publisher) appendEnvelope(ndjson []byte, l line) ([]byte, error) {
-	var members map[string]jsontext.Value
+	var envelope struct {
+		Key *jsontext.Value `json:"idempotency_key"`
+	}
 	if l.text[0] != '{' {
 		return nil, errNotALine
 	}
-	err := json.Unmarshal(l.text, &members)
+	err := json.Unmarshal(l.text, &envelope, asWritten)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, errNotALine
 	} else if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
@@ -62,21 +65,30 @@ func (p *publisher) appendEnvelope(ndjson []byte, l line) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	const keyName = "idempotency_key"
-	if own := members[keyName]; p.key == "" || (own != nil && own.Kind() != 'n') {
+	if p.key == "" || envelope.Key != nil {
 		return append(append(ndjson, l.text...), '\n'), nil
 	}
-	if members[keyName], err = json.Marshal(p.key + ":" + strconv.Itoa(l.number)); err != nil {
+	const keyName = `"idempotency_key"`
+	if ndjson, err = jsontext.AppendQuote(append(ndjson, "{"+keyName+":"...), p.key+":"+strconv.Itoa(l.number)); err != nil {
 		return nil, err
 	}
-	// Marshalling the members would reformat a JSON body, which is sent as written.
-	separator := byte('{')
-	for name, value := range members {
-		ndjson, _ = jsontext.AppendQuote(append(ndjson, separator), name) // it was read as UTF-8
-		ndjson, separator = append(append(ndjson, ':'), value...), ','
+	// Marshalling the members would reformat a JSON body. They have been checked.
+	members := jsontext.NewDecoder(bytes.NewBuffer(l.text), asWritten)
+	for _, _ = members.ReadToken(); members.PeekKind() == '"'; {
+		name, _ := members.ReadValue()
+		if string(name) == keyName { // and null
+			_ = members.SkipValue()
+			continue
+		}
+		ndjson = append(append(append(ndjson, ','), name...), ':')
+		value, _ := members.ReadValue()
+		ndjson = append(ndjson, value...)
 	}
 	return append(ndjson, "}\n"...), nil
 }
+
+// asWritten leaves it to the gateway to judge names and strings.
+var asWritten = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // nameLines restates a refusal with line numbers for its indexes in the batch.
 func nameLines(batch []line, err error) error {

@@ -43,7 +43,7 @@ func TestCommandPublishesLinesOnce(t *testing.T) {
 		envelope(queue, `"body":"own","idempotency_key":"mine"`) + "\n" +
 		envelope(queue, `"body":"null","idempotency_key":null`) + "\r\n" +
 		envelope(queue, `"body":"`+strings.Repeat("x", mib)+`"`) + "\n" +
-		envelope(queue, `"body":"no newline"`)
+		envelope(queue, `"body":{"no newline":"\ud83d","no newline":2}`)
 	publish := func(flags ...string) []rig.Status {
 		return g.terminal().reading(input).exits(t, 0, append([]string{"publish", "--json", "--idempotency-key", "run"}, flags...)...).statuses(t)
 	}

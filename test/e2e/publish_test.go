@@ -89,6 +89,7 @@ func TestEnvelopeBodiesArriveByteForByte(t *testing.T) {
 	const text, json = "text/plain", "application/json"
 	const spelled = `{ "z": 590518626939830271,  "a": [1.50, 1e3, "\u00e9<>"] }`
 	for name, tc := range map[string]struct{ members, body, contentType string }{
+		"half an emoji": {`"body":{"t":"\ud83d"}`, `{"t":"\ud83d"}`, "application/json"},
 		"string":        {`"body":"é\n\"\u0000\ud83d\ude00"`, "é\n\"\x00😀", text},
 		"empty string":  {`"body":""`, "", text},
 		"object":        {`"body": ` + spelled + ` `, spelled, json},
