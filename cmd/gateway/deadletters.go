@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 	"time"
 
@@ -24,7 +25,9 @@ func newDeadLettersCommand() *cobra.Command {
 func filterFlags(cmd *cobra.Command, filter *client.Filter) {
 	moment := func(target **string, name, usage string) {
 		cmd.Flags().Func(name, usage, func(value string) error {
-			if ago, err := human.ParseDuration(value); err == nil {
+			// A bare number is more likely a Unix time than so many seconds ago.
+			_, notNumber := strconv.ParseFloat(value, 64)
+			if ago, err := human.ParseDuration(value); err == nil && notNumber != nil {
 				value = time.Now().Add(-ago).UTC().Format(time.RFC3339Nano)
 			} else if _, err := time.Parse(time.RFC3339, value); err != nil {
 				return errors.New(`must be an RFC 3339 time, or how long ago, such as "2h"`)

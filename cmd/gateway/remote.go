@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -120,7 +121,13 @@ func callsGateway(cmd *cobra.Command, run func(ctx context.Context, r *remote, a
 // visitsReplicas is callsGateway with --replica.
 func visitsReplicas(cmd *cobra.Command, run func(ctx context.Context, r *remote, args []string) error) {
 	r := callsGateway(cmd, run)
-	cmd.Flags().StringSliceVar(&r.only, "replica", nil, "only the replicas with these `names` (default: all)")
+	cmd.Flags().Func("replica", "only the replicas with these `names` (default: all)", func(names string) error {
+		// An unset shell variable must not widen a command to every replica.
+		if r.only = append(r.only, strings.Split(names, ",")...); slices.Contains(r.only, "") {
+			return errors.New("a name cannot be empty")
+		}
+		return nil
+	})
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("replica", r.completeReplicas))
 }
 

@@ -31,6 +31,8 @@ func TestCommandsRepairDeadLetters(t *testing.T) {
 	equal(t, "the list", ids(cli.exits(t, 0, "dead-letters", "list", "--limit", "0", "--since", "1h", "--json").statuses(t)), dead)
 	equal(t, "a list of none", cli.exits(t, 0, "dead-letters", "list", "--reason", "expired").out, "")
 
+	cli.exits(t, 2, "dead-letters", "discard", "--since", "1798761600")
+	cli.exits(t, 2, "dead-letters", "discard", "--all", "--replica", "")
 	contains(t, "a dry run", cli.exits(t, 0, "dead-letters", "discard", "--all", "--dry-run").out, "would discard 1,005 dead letters")
 	cli.exits(t, 0, "dead-letters", "replay", dead[0], "--to-routing-key", queue)
 	contains(t, "a discard past an unknown ID", cli.exits(t, 1, "dead-letters", "discard", "nonsense", dead[1]).out, dead[1])
