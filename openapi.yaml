@@ -1174,14 +1174,14 @@ components:
 
     Broker:
       type: object
-      required: [address, state, since, connections]
+      required: [address, state, since, connections, error]
       additionalProperties: false
       properties:
         address: {type: string}
         state: {type: string, enum: [connected, blocked, down]}
         since: {$ref: "#/components/schemas/Time"}
         connections: {$ref: "#/components/schemas/Count"}
-        error: {type: string}
+        error: {type: string, description: Empty while it is connected.}
         hint: {type: string}
 
     Census:

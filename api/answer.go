@@ -1,6 +1,7 @@
 package api
 
 import (
+	"net/http"
 	"strconv"
 
 	"github.com/gin-gonic/gin"
@@ -18,7 +19,8 @@ func writeBody(c *gin.Context, status int, contentType []string, body []byte) {
 	header := c.Writer.Header()
 	header["Content-Type"] = contentType
 	// net/http works out the length of a short answer, and chunks the others.
-	if len(body) > 1024 {
+	// A refusal may be flushed before its handler ends.
+	if len(body) > 1024 || status >= http.StatusBadRequest {
 		header["Content-Length"] = []string{strconv.Itoa(len(body))}
 	}
 	c.Writer.WriteHeader(status)

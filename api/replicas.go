@@ -78,6 +78,9 @@ func (s *Server) forward(r request, peer *cluster.Peer, where place) error {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, min(wait, wire.MaxWait)+peerTime)
 		defer cancel()
+		if wait > 0 && r.Request.Method == http.MethodGet {
+			defer context.AfterFunc(s.serving, cancel)() // or it would hold up the shutdown
+		}
 	}
 	return cmp.Or(s.Cluster.Forward(r.Writer, r.Request.WithContext(ctx), peer), errAnswered)
 }

@@ -94,13 +94,19 @@ func (s *Server) newRouter(routes []route, check func(request) error) *gin.Engin
 		s.writeProblem(c, newProblem(codeMethodNotAllowed, "this route takes %s", c.Writer.Header().Get("Allow")))
 	})
 	for _, rt := range routes {
-		router.Handle(rt.method, rt.path, func(c *gin.Context) {
+		methods := []string{rt.method}
+		if rt.audience == anyone {
+			methods = append(methods, http.MethodHead) // which uptime checkers use
+		}
+		router.Match(methods, rt.path, func(c *gin.Context) {
+			body := c.Request.Body // forwarding replaces it
 			err := check(request{Context: c})
 			if err == nil {
 				err = s.serve(c, &rt)
 			}
 			if err != nil && !errors.Is(err, errAnswered) {
 				s.writeProblem(c, err)
+				discardRest(c, body)
 			}
 		})
 	}

@@ -94,9 +94,9 @@ func (t *Telemetry) startMetrics(ctx context.Context, service *resource.Resource
 // exports reports whether the environment asks for a signal. The SDK's own
 // default would send to a collector on localhost that most users do not run.
 func exports(signal string) bool {
-	asked := os.Getenv("OTEL_"+signal+"_EXPORTER") + os.Getenv("OTEL_EXPORTER_OTLP_"+signal+"_ENDPOINT") +
-		os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")
-	return asked != "" && !strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true")
+	exporter := os.Getenv("OTEL_" + signal + "_EXPORTER")
+	asked := exporter + os.Getenv("OTEL_EXPORTER_OTLP_"+signal+"_ENDPOINT") + os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")
+	return asked != "" && exporter != "none" && !strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true")
 }
 
 // Shutdown sends what has not been exported.

@@ -49,7 +49,7 @@ type Broker struct {
 	State       message.BrokerState `json:"state"`
 	Since       time.Time           `json:"since"`
 	Connections int                 `json:"connections"`
-	Error       string              `json:"error,omitzero"`
+	Error       string              `json:"error"`
 	Hint        string              `json:"hint,omitzero"`
 }
 

@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -147,4 +149,20 @@ func TestBatchesGiveTheirRoomBack(t *testing.T) {
 		g.many(t, post(batch, array(braces)), http.StatusAccepted)
 		g.refused(t, post(batch, array(braces, "{}")), http.StatusBadRequest, "invalid_request")
 	}
+}
+
+// As Python's urllib does.
+func TestClientThatWritesAllBeforeReadingSeesTheRefusal(t *testing.T) {
+	t.Parallel()
+	g := disconnected(t)
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, g.URL+raw+"?routing_key=q", bytes.NewReader(make([]byte, 32*mib)))
+	rig.Must(t, err)
+	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", req.Host)
+	rig.Must(t, err)
+	defer conn.Close()
+	rig.Must(t, req.Write(conn))
+	resp, err := http.ReadResponse(bufio.NewReader(conn), req)
+	rig.Must(t, err)
+	defer resp.Body.Close()
+	equal(t, "the status", resp.StatusCode, http.StatusRequestEntityTooLarge)
 }

@@ -32,6 +32,9 @@ func TestProbesAndDescriptionAreServed(t *testing.T) {
 	g.call(t, get("/healthz"), http.StatusOK)
 	g.call(t, get("/readyz"), http.StatusOK)
 	g.call(t, get("/console"), http.StatusOK)
+	head, err := g.Unchecked().Do(t.Context(), rig.Request{Method: http.MethodHead, Path: "/readyz"})
+	rig.Must(t, err)
+	equal(t, "success of HEAD", head.Succeeded(), true)
 	equal(t, "openapi.yaml", g.call(t, get("/openapi.yaml"), http.StatusOK).Body, spoolgate.OpenAPI)
 }
 
@@ -196,9 +199,9 @@ func TestOneTraceRunsAcrossARestartIntoTheMessage(t *testing.T) {
 
 func TestTraceContextPassesThroughWithoutAnExporter(t *testing.T) {
 	t.Parallel()
-	g, queue := connected(t), newQueue(t, nil)
+	g, queue := start(t, rig.Options{AMQPURLs: []string{node.URL()}, Env: []string{"OTEL_TRACES_EXPORTER=none"}}), newQueue(t, nil)
 	got := g.roundTrip(t, queue, post(rawTo(queue), "", "traceparent", traceparent))
-	contains(t, "traceparent", fmt.Sprint(got.Headers["traceparent"]), traceID)
+	equal(t, "traceparent", got.Headers["traceparent"], traceparent)
 
 	got = g.roundTrip(t, queue, post(rawTo(queue), "", "traceparent", "malformed"))
 	equal(t, "a malformed traceparent", got.Headers["traceparent"], nil)
