@@ -74,7 +74,7 @@ func (s *Server) accept(r request, f form) (receipts []spool.Receipt, err error)
 		return nil, err
 	}
 	defer in.release()
-	in.batch.Owner, in.batch.Share = owner, r.caller.Share
+	in.batch.Owner, in.batch.Share, in.batch.Half = owner, r.caller.Share, r.caller.Half
 	if err := cmp.Or(f.decode(body.data, in.add), in.invalid.problem()); err != nil {
 		return nil, err
 	}

@@ -129,15 +129,19 @@ func (t *txn) findKey(hash keyHash) (uint64, *row) {
 // always find out whether an earlier try got through.
 func (t *txn) admit(batch *Batch) error {
 	size := batch.newBytes()
-	switch used := t.shares[batch.Owner.Caller]; {
+	share := batch.Share
+	if batch.Half {
+		share = t.space.capacity / 2
+	}
+	switch used := t.shareUsed(batch.Owner.Caller); {
 	case size == 0:
 		return nil
 	case batch.Refusal != nil:
 		return batch.Refusal
 	case t.draining:
 		return ErrDraining
-	case batch.Share != 0 && used+size > batch.Share:
-		return &ShareError{used: used, limit: batch.Share}
+	case share != 0 && used+size > share:
+		return &ShareError{used: used, limit: share}
 	default:
 		return t.space.admit(size, t.totals.usage)
 	}

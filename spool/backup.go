@@ -1,7 +1,6 @@
 package spool
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,11 +26,17 @@ func (s *Spool) Backup(ctx context.Context) (*os.File, error) {
 	// Closing the file ends the copy, if nobody wants it any more.
 	defer context.AfterFunc(ctx, func() { _ = d.file.Close() })()
 	err = s.view(func(tx *bolt.Tx) error {
-		if spare, err := spareDisk(d.file); err != nil || spare < tx.Size() {
-			full := &FullError{disk: true, need: tx.Size(), usage: s.synced.Load().totals.usage}
-			return cmp.Or(err, fmt.Errorf("a backup needs room for the whole file, which `gateway spool compact` may shrink: %w", full))
+		if err := s.checkRoom(d.file, tx.Size()); err != nil {
+			return err
 		}
-		_, err := tx.WriteTo(&trickle{file: d.file, pause: func(began time.Time) { s.giveWay(ctx, began) }})
+		_, err := tx.WriteTo(&trickle{file: d.file, synced: func(began time.Time) error {
+			// The pages that this reader keeps from reuse make the spool's file grow.
+			const mostKept = 32 << 20
+			if s.db.Stats().PendingPageN*pageSize < mostKept {
+				s.giveWay(ctx, began)
+			}
+			return s.checkRoom(d.file, 0)
+		}})
 		return err
 	})
 	if err == nil {
@@ -41,6 +46,16 @@ func (s *Spool) Backup(ctx context.Context) (*os.File, error) {
 		return nil, err
 	}
 	return os.Open(d.path())
+}
+
+// checkRoom keeps a backup out of the disk's reserve.
+func (s *Spool) checkRoom(copied *os.File, need int64) error {
+	spare, err := spareDisk(copied)
+	if err != nil || spare >= need {
+		return err
+	}
+	full := &FullError{disk: true, need: need - min(spare, 0), usage: s.synced.Load().totals.usage}
+	return fmt.Errorf("a backup needs room for the whole file, which `gateway spool compact` may shrink: %w", full)
 }
 
 func markAsBackup(path string) error {

@@ -18,6 +18,8 @@ type Batch struct {
 	Owner message.Owner
 	// Share, unless zero, is the most bytes that the caller may have stored.
 	Share int64
+	// Half limits it to half of the spool instead.
+	Half bool
 	// Refusal, if set, is the answer unless every message is a repeat.
 	Refusal error
 

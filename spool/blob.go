@@ -59,8 +59,8 @@ func readBlob(blobs *bolt.Bucket, sequence uint64) []byte {
 	return nil
 }
 
-// dropRecords frees the records that a block's rows no longer need.
-func (t *txn) dropRecords(b *block) {
+// blobs yields the sequence number that names each of a block's blobs, and its rows.
+func (b *block) blobs(yield func(uint64, []row) bool) {
 	for start := 0; start < len(b.rows); {
 		if b.rows[start].record.size == 0 {
 			start++
@@ -70,9 +70,24 @@ func (t *txn) dropRecords(b *block) {
 		for end < len(b.rows) && (b.rows[end].record.size == 0 || b.rows[end].record.blob == blob) {
 			end++
 		}
-		t.shrinkBlob(b.sequence(int(blob)), b.rows[start:end])
+		if !yield(b.sequence(int(blob)), b.rows[start:end]) {
+			return
+		}
 		start = end
 	}
+}
+
+// padding is what a blob leaves unused of its last page.
+func padding(rows []row) int64 {
+	const pageHeader = 33 // with the one key
+	size := pageHeader
+	for i := range rows {
+		size += rows[i].record.size
+	}
+	if size <= pageSize/4 { // bbolt keeps it inside its parent
+		return 0
+	}
+	return int64(pageSize - 1 - (size-1)%pageSize)
 }
 
 // shrinkBlob deletes a blob that no row needs, and rewrites one that is half

@@ -22,14 +22,31 @@ type Claim struct {
 	Nacks    int
 	// Suspect and Apart are as an earlier Outcome set them.
 	Suspect, Apart bool
-	// Overtakes is set if it has passed a backlog, and should not wait behind it.
-	Overtakes bool
 
 	record address
 }
 
 // Ticket ties an Outcome to its Claim.
 type Ticket uint64
+
+func (t Ticket) sequence() uint64 { return uint64(t &^ overtakeBit) }
+
+// Overtakes reports whether the claim has passed a backlog, and should not wait behind it.
+func (t Ticket) Overtakes() bool { return t&overtakeBit != 0 }
+
+// owed counts the claims that have no outcome yet.
+type owed struct {
+	outstanding int // within the window
+	overtaking  int // the weight of the others
+}
+
+func (o *owed) countClaim(ticket Ticket, r *row, sign int) {
+	if ticket.Overtakes() {
+		o.overtaking += sign * r.overtakeWeight()
+	} else {
+		o.outstanding += sign
+	}
+}
 
 // Size is about the number of bytes in the message.
 func (c *Claim) Size() int { return c.record.size }
@@ -159,17 +176,17 @@ func (t *txn) claimRows(b *block, limit int, ready func(*row) bool) bool {
 			}
 			continue
 		}
-		t.claim(b.sequence(slot), r, addresses.of(slot))
+		t.claim(Ticket(b.sequence(slot)), r, addresses.of(slot))
 	}
 	return true
 }
 
-func (t *txn) claim(sequence uint64, r *row, record address) {
+func (t *txn) claim(ticket Ticket, r *row, record address) {
 	r.stage, r.lane, r.at = claimed, lane{exchange: r.replayMark()}, 0
-	t.outstanding++
+	t.countClaim(ticket, r, 1)
 	t.claims = append(t.claims, Claim{
-		Ticket:      Ticket(sequence),
-		ID:          t.epochs.idOf(sequence, r),
+		Ticket:      ticket,
+		ID:          t.epochs.idOf(ticket.sequence(), r),
 		Destination: r.Destination,
 		Deadline:    r.deadline().time(),
 		Nacks:       r.nacks,

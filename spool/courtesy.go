@@ -1,6 +1,7 @@
 package spool
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"time"
@@ -22,7 +23,7 @@ func (s *Spool) giveWay(ctx context.Context, began time.Time) {
 type trickle struct {
 	file     *os.File
 	unsynced int
-	pause    func(began time.Time)
+	synced   func(began time.Time) error
 }
 
 func (t *trickle) Write(p []byte) (int, error) {
@@ -30,8 +31,7 @@ func (t *trickle) Write(p []byte) (int, error) {
 	n, err := t.file.Write(p)
 	if t.unsynced += n; err == nil && t.unsynced >= syncBytes {
 		began := time.Now()
-		t.unsynced, err = 0, t.file.Sync()
-		t.pause(began)
+		t.unsynced, err = 0, cmp.Or(t.file.Sync(), t.synced(began))
 	}
 	return n, err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -132,6 +133,10 @@ func (t *txn) logKeys() {
 // mergeKeys keeps pace with the changes, and spreads a flood over later commits.
 func (t *txn) mergeKeys() {
 	const mostShards = 32
+	// Merges are the largest writes, and on a full disk would fail every commit.
+	if time.Since(t.diskFullAt) < time.Minute {
+		return
+	}
 	kt := &t.keys
 	for range mostShards {
 		if kt.debt < shardChanges {

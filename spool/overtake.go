@@ -14,12 +14,19 @@ import (
 //     pass, and never lets one overtake its own destination.
 //  2. It knows nothing of what was queued before Open, and no message passes
 //     until that has gone.
+//  3. Such claims have a budget of their own. Out of the window, a flood of new
+//     routing keys would take every place that came free.
 
 const (
 	lineSlots = 1 << 18
-	lagAfter  = 250 * time.Millisecond
-	// overtakeClaims is how far claims may exceed the window.
-	overtakeClaims = 1024
+	// The line lags once it is old, or so long that it soon may be.
+	lagAfter = 250 * time.Millisecond
+	longLine = 256
+	// overtakeBudget bounds the weight of the claims beyond the window. A quarter
+	// is kept for exchanges with nothing on the line.
+	overtakeBudget = 1024
+	// overtakeBit marks the tickets of those claims.
+	overtakeBit Ticket = 1 << 63
 	// overtakeRuns keeps out the batches that make such a backlog.
 	overtakeRuns = 16
 )
@@ -43,17 +50,27 @@ func (ln *line) note(sequence uint64, l lane) {
 	*exchange, *destination = max(*exchange, sequence), max(*destination, sequence)
 }
 
-// clearFor reports whether a destination has nothing queued from front on.
-func (ln *line) clearFor(l lane, front uint64) bool {
-	exchange, destination := ln.slots(l)
-	return min(*exchange, *destination) < front
+// budgetFor is zero for a destination with something queued from front on.
+func (ln *line) budgetFor(l lane, front uint64) int {
+	switch exchange, destination := ln.slots(l); {
+	case *exchange < front:
+		return overtakeBudget
+	case *destination < front:
+		return overtakeBudget * 3 / 4
+	default:
+		return 0
+	}
 }
+
+// overtakeWeight keeps the budget to half of the bytes that the relay sends at once.
+func (r *row) overtakeWeight() int { return 1 + r.record.size/(16<<10) }
 
 // overtakeFrom returns the first sequence number that may still be queued, or
 // zero if none of the batch is to overtake.
 func (t *txn) overtakeFrom(batch *Batch) uint64 {
 	oldest := t.synced.Load().oldestPending
-	lagging := oldest != 0 && oldest.add(lagAfter) < t.now && t.outstanding > 0
+	ahead := t.outstanding + int(t.tally.accepted)
+	lagging := ahead >= longLine || (ahead > 0 && oldest != 0 && oldest.add(lagAfter) < t.now)
 	if !lagging || t.window == 0 || t.pace != nil || !t.mayClaim() || batch.runs() > overtakeRuns {
 		return 0
 	}
@@ -74,12 +91,11 @@ func (t *txn) overtakeFrom(batch *Batch) uint64 {
 // join puts a new queued row on the main line, or past it.
 func (t *txn) join(sequence uint64, r *row, front uint64) {
 	l := laneOf(r.Destination)
-	if !t.line.clearFor(l, front) || t.outstanding >= t.window+overtakeClaims {
+	if t.overtaking >= t.line.budgetFor(l, front) {
 		t.line.note(sequence, l)
 	} else if !t.divert(r) {
 		number, slot := locate(sequence)
-		t.claim(sequence, r, (&addresser{block: t.block(number)}).of(slot))
-		t.claims[len(t.claims)-1].Overtakes = true
+		t.claim(Ticket(sequence)|overtakeBit, r, (&addresser{block: t.block(number)}).of(slot))
 	}
 }
 

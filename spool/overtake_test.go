@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"testing"
 	"time"
+
+	"spoolgate/internal/message"
 )
 
 func TestOnlyADestinationWithNothingQueuedOvertakes(t *testing.T) {
@@ -34,4 +36,32 @@ func TestOnlyADestinationWithNothingQueuedOvertakes(t *testing.T) {
 	if accept(t, s, to("500", nil)); len(s.Claims()) > 0 {
 		t.Error("after a restart, a message overtook its own destination")
 	}
+}
+
+func TestAFloodOfNewDestinationsStarvesNoOther(t *testing.T) {
+	s := open(t, testOptions(t.TempDir()))
+	waiting := accept(t, s, many(2, to("old", nil))...)
+	s.Report(Report{Window: 1})
+	first := receive(t, s, 1)[0]
+	<-time.After(lagAfter + 2*time.Millisecond)
+	for i := range overtakeBudget / blockRows {
+		accept(t, s, many(blockRows, to(strconv.Itoa(i), nil))...)
+	}
+	receive(t, s, overtakeBudget*3/4)
+
+	elsewhere := to("a", nil)
+	elsewhere.Exchange = "other"
+	passing := accept(t, s, elsewhere)
+	expectClaims(t, receive(t, s, 1), passing)
+	s.Report(Report{Window: 1, Outcomes: []Outcome{{Ticket: first.Ticket, State: message.Acked}}})
+	expectClaims(t, receive(t, s, 1), waiting[1:])
+}
+
+func TestAMessageOvertakesAFloodThatHasJustBegun(t *testing.T) {
+	s := open(t, testOptions(t.TempDir()))
+	s.Report(Report{Window: longLine})
+	accept(t, s, many(2*longLine, to("flood", nil))...)
+	receive(t, s, longLine)
+	passing := accept(t, s, to("other", nil))
+	expectClaims(t, receive(t, s, 1), passing)
 }

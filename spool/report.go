@@ -48,7 +48,6 @@ func (t *txn) apply(report Report) {
 		}
 		t.Spool.held.Store(new(t.held))
 	}
-	t.outstanding -= len(report.Outcomes)
 	for i := range report.Outcomes {
 		t.settle(&report.Outcomes[i])
 		t.trim()
@@ -56,11 +55,12 @@ func (t *txn) apply(report Report) {
 }
 
 func (t *txn) settle(o *Outcome) {
-	sequence := uint64(o.Ticket)
+	sequence := o.Ticket.sequence()
 	r := t.edit(sequence)
 	if r.stage != claimed {
 		return // whatever the relay says, a final status never changes
 	}
+	t.countClaim(o.Ticket, r, -1)
 	r.duplicated = r.duplicated || o.MaybeDuplicated
 	if o.Attempted {
 		r.attempts++

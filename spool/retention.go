@@ -58,8 +58,8 @@ func (t *txn) sweep() {
 	if wanted > 0 {
 		t.forgetReceipts(keyedIndex, keep.Idempotency, &wanted)
 		// Receipts keep a small share, or a backlog would cost callers the
-		// statuses that they are polling for.
-		if wanted = min(wanted, t.totals.receiptBytes-t.space.used/16); wanted > 0 {
+		// statuses that they are polling for. Their pages may be mostly empty.
+		if wanted = min(wanted, t.totals.receiptBytes-t.space.used/64); wanted > 0 {
 			t.forgetReceipts(receiptsIndex, 0, &wanted)
 		}
 	}

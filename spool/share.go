@@ -35,6 +35,17 @@ func (r *row) keyWeight() int64 {
 	return int64(tableBytes + len(r.terms.idempotencyKey) + len(r.terms.partition))
 }
 
+// shareUsed is what a caller is charged. Once bodies fill half of the spool, that
+// takes in its part of their padding, which can be thrice their size.
+func (t *txn) shareUsed(caller string) int64 {
+	charged, u := t.shares[caller], &t.totals.usage
+	stored := u.pendingBytes + u.deadBytes + u.keyBytes
+	if stored == 0 || stored+u.paddingBytes < t.space.capacity/2 {
+		return charged
+	}
+	return charged + int64(float64(charged)/float64(stored)*float64(u.paddingBytes))
+}
+
 func (t *txn) charge(caller string, size int64) {
 	if caller == "" || size == 0 {
 		return

@@ -106,3 +106,20 @@ func TestRetention(t *testing.T) {
 		}
 	}
 }
+
+func TestOneCallerCannotFillTheSpoolWithHalfEmptyPages(t *testing.T) {
+	options := testOptions(t.TempDir())
+	options.MaxBytes = 1 << 20
+	s, m := open(t, options), to("a", make([]byte, 1100))
+	var err error
+	for err == nil {
+		batch := NewBatch(0)
+		batch.Owner.Caller, batch.Half = "greedy", true
+		batch.Add(&m.Message, &m.Terms)
+		err = s.Accept(batch)
+	}
+	if _, ok := errors.AsType[*ShareError](err); !ok {
+		t.Fatalf("the first refusal is %v", err)
+	}
+	accept(t, s, to("a", make([]byte, options.MaxBytes/3)))
+}

@@ -37,11 +37,17 @@ func Export(dir string, emit func(*Entry) error, lost func(what string)) error {
 		if err := checkFormat(tx); err != nil {
 			return err
 		}
-		totals, totalsErr := readTotals(tx)
 		identity, identityErr := readIdentity(tx)
 		epochs, err := readEpochs(tx)
-		if err := errors.Join(totalsErr, identityErr, err); err != nil {
+		if err := errors.Join(identityErr, err); err != nil {
 			return err
+		}
+		totals, err := readTotals(tx)
+		if err != nil {
+			lost(fmt.Sprintf("the count of messages, so any that are unreadable go unreported: %v", err))
+			if last, _ := ledgerBucket.in(tx).Cursor().Last(); last != nil {
+				totals.nextSequence = (lastPart(last) + 1) * blockRows
+			}
 		}
 		e := exporter{reader{tx: tx, ledger: ledgerBucket.in(tx), epochs: epochs}, identity.VHost, emit, lost, totals.pending + totals.dead}
 		return e.run(totals.nextSequence)
@@ -117,13 +123,16 @@ func (e *exporter) export(sequence uint64, slot int) error {
 	return e.emit(&entry)
 }
 
-// IdentityOf says whose the spool in dir is. It must not be in use.
-func IdentityOf(dir string) (id Identity, err error) {
+// IdentityOf says whose the spool in dir is, and the Options.KeyOwners that it
+// last took on. It must not be in use.
+func IdentityOf(dir string) (id Identity, keyOwners string, err error) {
 	err = inspect(filepath.Join(dir, fileName), func(tx *bolt.Tx) (err error) {
+		totals, totalsErr := readTotals(tx)
+		keyOwners = totals.keyOwners
 		id, err = readIdentity(tx)
-		return err
+		return errors.Join(totalsErr, err)
 	})
-	return id, describe(dir, err)
+	return id, keyOwners, describe(dir, err)
 }
 
 // Import stores entries under their own IDs, in one commit. It passes over the

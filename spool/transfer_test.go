@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	bolt "go.etcd.io/bbolt"
+
 	"spoolgate/internal/message"
 )
 
@@ -61,6 +63,22 @@ func TestExportPassesOverForgottenBlocks(t *testing.T) {
 	entries, losses := exportAll(t, options.Dir)
 	if len(entries) != blockRows+1 || losses != nil || entries[0].Status.ID != first[0] || entries[blockRows].Status.ID != last[0] {
 		t.Errorf("exported %d of %d (%v)", len(entries), blockRows+1, losses)
+	}
+}
+
+func TestExportDoesWithoutTheTotals(t *testing.T) {
+	options := testOptions(t.TempDir())
+	s, err := Open(options)
+	must(t, err)
+	ids := accept(t, s, many(blockRows+1, to("a", nil))...)
+	closeAndCheck(t, s)
+	db, err := openBolt(filepath.Join(options.Dir, fileName), &bolt.Options{})
+	must(t, err)
+	must(t, db.Update(func(tx *bolt.Tx) error { return metaBucket.in(tx).Put(totalsKey, []byte("damaged")) }))
+	must(t, db.Close())
+
+	if entries, losses := exportAll(t, options.Dir); len(entries) != len(ids) || len(losses) != 1 {
+		t.Errorf("exported %d of %d (%v)", len(entries), len(ids), losses)
 	}
 }
 

@@ -110,7 +110,9 @@ func (t *txn) save() {
 	t.logKeys()
 	t.reindex()
 	for _, b := range t.changed {
-		t.dropRecords(b)
+		for sequence, rows := range b.blobs {
+			t.shrinkBlob(sequence, rows)
+		}
 		var value []byte
 		if len(b.rows) == blockRows && allForgotten(b) {
 			t.delete(ledgerBucket, key(b.number))

@@ -7,10 +7,11 @@ type usage struct {
 	// The ledger's bytes. Plain receipts can make way for messages, and keys cannot.
 	keyBytes, receiptBytes int64
 	keyed                  int64 // pending or dead, with a key of either kind
+	paddingBytes           int64 // the rest of the blobs' last pages
 }
 
-func (u *usage) counters() [7]*int64 {
-	return [...]*int64{&u.pending, &u.pendingBytes, &u.dead, &u.deadBytes, &u.receiptBytes, &u.keyBytes, &u.keyed}
+func (u *usage) counters() [8]*int64 {
+	return [...]*int64{&u.pending, &u.pendingBytes, &u.dead, &u.deadBytes, &u.receiptBytes, &u.keyBytes, &u.keyed, &u.paddingBytes}
 }
 
 // replace takes one part's old usage out of a total and adds its new one.
@@ -46,6 +47,9 @@ func usageOf(b *block, encodedSize int) (u usage) {
 			u.dead++
 			u.deadBytes += int64(r.record.size)
 		}
+	}
+	for _, rows := range b.blobs {
+		u.paddingBytes += padding(rows)
 	}
 	if shared := int64(encodedSize) - keyText; kept > 0 {
 		u.keyBytes, u.receiptBytes = keyText+shared*keys/kept, shared*receipts/kept

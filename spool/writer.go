@@ -42,14 +42,15 @@ type writer struct {
 	draining bool
 	pace     *rate.Limiter // nil unless delivery is capped
 
-	line         line
-	lanes        laneSet
-	held         holds
-	window       int // from the relay's last report
-	outstanding  int // claims without an outcome
+	line   line
+	lanes  laneSet
+	held   holds
+	window int // from the relay's last report
+	owed
 	turn         int // rotates the source that dispatch asks first
 	dispatchedAt millis
 	nextSweep    millis
+	diskFullAt   time.Time // when a commit last found no room
 
 	crowd  int // the batches in the last commit, and those waiting as it ended
 	streak int // commits of batches in a row, each begun as the last ended
@@ -122,6 +123,7 @@ func (w *writer) commitGroup(g *group) (wake millis, err error) {
 		unwritten = append(unwritten, g.reports...)
 		refusal = &FullError{disk: true, need: int64(g.bytes), usage: w.totals.usage}
 		wake, err = millisOf(time.Now().Add(diskFullPause)), nil
+		w.diskFullAt = time.Now()
 	}
 	if err != nil {
 		return 0, err
@@ -149,7 +151,7 @@ func isDiskFull(err error) bool {
 func (w *writer) commit(change func(*txn)) (wake millis, err error) {
 	start := time.Now()
 	t := &txn{writer: w, now: millisOf(start)}
-	outstanding, draining := w.outstanding, w.draining
+	owed, draining := w.owed, w.draining
 	var result snapshot
 	var size int64
 	err = guard(func() (err error) {
@@ -174,7 +176,7 @@ func (w *writer) commit(change func(*txn)) (wake millis, err error) {
 	})
 	w.arena.reset()
 	if isDiskFull(err) {
-		w.outstanding, w.draining = outstanding, draining
+		w.owed, w.draining = owed, draining
 		if err := w.load(); err != nil {
 			return 0, err
 		}

@@ -82,7 +82,7 @@ dead letters are flagged maybe_duplicated, since they may have gone out since.`,
 		if err := readFrom(ctx, args[0], func(backup io.Reader) error { return spool.Restore(o.dir, backup) }); err != nil {
 			return err
 		}
-		id, err := spool.IdentityOf(o.dir)
+		id, _, err := spool.IdentityOf(o.dir)
 		if err == nil {
 			printResult(o.printer, restoreResult{id.Replica, id.VHost}, "restored the spool of replica %s, vhost %s, in %s", id.Replica, id.VHost, o.dir)
 		}

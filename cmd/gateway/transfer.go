@@ -121,8 +121,8 @@ func newImportCommand() *cobra.Command {
 order, delays and dead letters are kept. IDs that the spool has are passed over,
 so an import that stopped can be run again.
 
-Give it the settings that the gateway runs with: their retention and size limit
-apply while the spool is open. If there is no spool, it makes one.`,
+Give it the settings that the gateway runs with, for their size limit. If there
+is no spool, it makes one.`,
 		Example: `  gateway spool import retired.ndjson --config gateway.yaml`,
 		Args:    cobra.MaximumNArgs(1),
 	}
@@ -152,15 +152,17 @@ func (im *importer) run(source io.Reader) error {
 	return nil
 }
 
-// open keeps the spool's own identity, whatever the settings say.
+// open keeps the spool's own identity and all that it remembers, since the
+// settings may not be its gateway's.
 func (im *importer) open() error {
 	setup, err := app.Load(im.settings)
 	if err != nil {
 		return err
 	}
 	options := setup.SpoolOptions()
-	options.Adopt, options.Meter = false, noop.Meter{}
-	switch own, err := spool.IdentityOf(im.dir); {
+	const century = 100 * 365 * 24 * time.Hour
+	options.Adopt, options.Meter, options.Retention = false, noop.Meter{}, spool.Retention{Acked: century, Idempotency: century}
+	switch own, keyOwners, err := spool.IdentityOf(im.dir); {
 	case errors.Is(err, fs.ErrNotExist):
 		im.notef("making a new spool in %s, for replica %s and vhost %s", im.dir, options.Identity.Replica, options.Identity.VHost)
 	case err != nil:
@@ -168,7 +170,7 @@ func (im *importer) open() error {
 	case own != options.Identity:
 		im.notef("the spool is replica %s's, for vhost %s, and stays so; these settings are for %s and %s",
 			own.Replica, own.VHost, options.Identity.Replica, options.Identity.VHost)
-		options.Identity = own
+		options.Identity, options.KeyOwners = own, keyOwners
 	}
 	im.vhost = options.Identity.VHost
 	im.spool, err = spool.Open(options)

@@ -31,6 +31,8 @@ type Caller struct {
 	Admin bool
 	// Share is the most that it may keep in the spool, or zero for no limit.
 	Share int64
+	// Half limits it to half of the spool instead.
+	Half bool
 
 	rules   []Rule
 	limiter *rate.Limiter // nil without a rate
@@ -40,7 +42,6 @@ type Caller struct {
 type Options struct {
 	Grants         []Grant
 	AllowAnonymous bool
-	SpoolBytes     int64
 }
 
 // Callers is never changed; a reload makes another.
@@ -71,9 +72,7 @@ func New(options Options, previous *Callers) (*Callers, error) {
 	}
 	for i, grant := range options.Grants {
 		c := &Caller{Name: grant.Name, Admin: grant.Admin, Share: grant.MaxSpoolBytes, rules: grant.Publish}
-		if c.Share == 0 && count > 1 {
-			c.Share = options.SpoolBytes / 2
-		}
+		c.Half = c.Share == 0 && count > 1
 		if grant.Rate > 0 {
 			c.limiter = previous.limiterFor(grant)
 		}

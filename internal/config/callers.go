@@ -26,7 +26,7 @@ type PublishRule struct {
 
 // Access returns the settings that decide who is let in.
 func (c *Config) Access() access.Options {
-	options := access.Options{AllowAnonymous: c.Auth.AllowAnonymous, SpoolBytes: c.Spool.MaxBytes}
+	options := access.Options{AllowAnonymous: c.Auth.AllowAnonymous}
 	for _, caller := range c.Callers {
 		grant := access.Grant{
 			Name: caller.Name, KeySHA256: caller.KeySHA256, Admin: caller.Admin,

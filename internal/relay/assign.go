@@ -46,7 +46,7 @@ func (r *Relay) enqueue(claims []spool.Claim) {
 		to.queue = append(to.queue, &flights[i])
 		switch {
 		case to.listed:
-		case claims[i].Overtakes:
+		case claims[i].Ticket.Overtakes():
 			first = append(first, to)
 		default:
 			r.waiting = append(r.waiting, to)

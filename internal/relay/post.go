@@ -27,6 +27,10 @@ func (f *flight) solo() bool {
 	return f.Suspect || (f.Exchange == "" && message.IsDirectReply(f.RoutingKey))
 }
 
+// apart reports whether its destination must have the link to itself. A large
+// message, or its probe, would keep back the others' confirms as a stall does.
+func (f *flight) apart() bool { return f.Apart || f.Size() > 2*slowestTransfer }
+
 // route is a destination that has claims. The window bounds their number.
 type route struct {
 	message.Destination
@@ -70,7 +74,7 @@ func (p *post) takes(f *flight) bool {
 		return true
 	}
 	fits := p.unconfirmed < broker.MaxUnconfirmed && p.bytes < postBytes
-	mixes := p.reserved == f.route || (p.reserved == nil && !f.Apart)
+	mixes := p.reserved == f.route || (p.reserved == nil && !f.apart())
 	return fits && mixes && p.exchange == f.Exchange && !p.solo && !f.solo()
 }
 
@@ -85,7 +89,7 @@ func (p *post) dismiss() {
 func (p *post) add(f *flight, now time.Time) {
 	if p.unconfirmed == 0 {
 		p.exchange, p.solo, p.since, p.advancedAt = f.Exchange, f.solo(), now, now
-		if p.reserved = nil; f.Apart {
+		if p.reserved = nil; f.apart() {
 			p.reserved = f.route
 		}
 	}

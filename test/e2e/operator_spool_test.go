@@ -118,6 +118,8 @@ func TestSpoolExportAndImportRetireAReplica(t *testing.T) {
 	lines := slices.Collect(strings.Lines(fileText(t, file)))
 
 	heir := connected(t, "--cluster-name", "heir")
+	receipt := heir.acceptCopies(t, 200, hello(newQueue(t, nil)))[0]
+	heir.awaitHolding(t, 0, 0)
 	heir.call(t, post(adminPause, ""), http.StatusOK)
 	own := heir.accept(t, hello(queue))
 	rig.Must(t, heir.Stop(bounded(t)))
@@ -127,10 +129,11 @@ func TestSpoolExportAndImportRetireAReplica(t *testing.T) {
 	foreign := strings.Replace(lines[0], `"vhost":"/"`, `"vhost":"other"`, 1)
 	contains(t, "another vhost's entry", importing(foreign, 1).err, "--any-vhost")
 	contains(t, "a bad entry", importing(foreign+"\r\n{}\n"+lines[1], 1, "--any-vhost").err, "line 3:")
-	equal(t, "the repeat", importing("", 0, file).out, `{"imported":3,"already_known":1}`+"\n")
+	equal(t, "the repeat", importing("", 0, file, "--retention-acked", "1ms").out, `{"imported":3,"already_known":1}`+"\n")
 
 	rig.Must(t, heir.Start(bounded(t)))
 	equal(t, "the envelopes", envelopes(heir), want)
+	equal(t, "a status of the heir's own", heir.status(t, receipt).Status, rig.Acked)
 	equal(t, "the dead letter", heir.status(t, dead.ID), dead)
 	equal(t, "the ID of a repeat", heir.accept(t, delayed), moved[2])
 	heir.call(t, post(adminResume, ""), http.StatusOK)
