@@ -7,7 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -47,7 +50,18 @@ func (t *trial) withKeys(ctx context.Context) (rig.Options, error) {
 		t.build.keys = b
 	}
 	opts.SpoolDir = t.build.keys.spoolDir
-	return opts, nil
+	return opts, warm(filepath.Join(opts.SpoolDir, "spool.db"))
+}
+
+// warm brings a file into the page cache. Between rounds the kernel may drop it,
+// and a round is too short to do more than read it back.
+func warm(path string) error {
+	file, err := os.Open(path)
+	if err == nil {
+		_, err = io.Copy(io.Discard, file)
+		err = errors.Join(err, file.Close())
+	}
+	return err
 }
 
 // idempotent is deliver among the stored keys.
