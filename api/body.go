@@ -12,8 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gin-gonic/gin"
-
 	"spoolgate/internal/human"
 	"spoolgate/internal/wire"
 )
@@ -166,16 +164,6 @@ func (b *requestBody) grow(ctx context.Context, capacity int) error {
 	b.dropData()
 	b.data = data
 	return nil
-}
-
-// discardRest sends a refusal, and then reads what is left of a long body, until
-// the read deadline. net/http would hang up, and a client that writes all before
-// it reads would see only that.
-func discardRest(c *gin.Context, body io.Reader) {
-	if size := c.Request.ContentLength; size < 0 || size > freeBytes {
-		c.Writer.Flush()
-		_, _ = io.CopyN(io.Discard, body, 2*maxRequestBytes) // its end is the usual error
-	}
 }
 
 func extendDeadlines(r request) {

@@ -3,6 +3,7 @@ package api
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -57,6 +58,17 @@ func newProblem(code problemCode, format string, args ...any) *problem {
 		Type: "about:blank", Title: http.StatusText(code.status), Status: code.status,
 		Code: code.name, Detail: fmt.Sprintf(format, args...),
 	}}
+}
+
+// refuse answers with a problem, and then reads what is left of a long body, until
+// the read deadline. net/http would hang up, and a client that writes all before
+// it reads would see only that.
+func (s *Server) refuse(c *gin.Context, body io.Reader, err error) {
+	s.writeProblem(c, err)
+	if size := c.Request.ContentLength; size < 0 || size > freeBytes {
+		c.Writer.Flush()
+		_, _ = io.CopyN(io.Discard, body, 2*maxRequestBytes) // its end is the usual error
+	}
 }
 
 // writeProblem is the one place where errors become answers.

@@ -82,7 +82,11 @@ func (s *Server) forward(r request, peer *cluster.Peer, where place) error {
 			defer context.AfterFunc(s.serving, cancel)() // or it would hold up the shutdown
 		}
 	}
-	return cmp.Or(s.Cluster.Forward(r.Writer, r.Request.WithContext(ctx), peer), errAnswered)
+	err := s.Cluster.Forward(r.Writer, r.Request.WithContext(ctx), peer)
+	if err != nil && s.serving.Err() != nil {
+		return newProblem(codeUnavailable, "this replica is stopping; send the request again")
+	}
+	return cmp.Or(err, errAnswered)
 }
 
 // forwardRead forwards a request whose body has been read.

@@ -88,10 +88,10 @@ func (s *Server) newRouter(routes []route, check func(request) error) *gin.Engin
 	router.HandleMethodNotAllowed = true
 	router.RedirectTrailingSlash = false
 	router.NoRoute(func(c *gin.Context) {
-		s.writeProblem(c, newProblem(codeNotFound, "there is no such route; /openapi.yaml lists them"))
+		s.refuse(c, c.Request.Body, newProblem(codeNotFound, "there is no such route; /openapi.yaml lists them"))
 	})
 	router.NoMethod(func(c *gin.Context) {
-		s.writeProblem(c, newProblem(codeMethodNotAllowed, "this route takes %s", c.Writer.Header().Get("Allow")))
+		s.refuse(c, c.Request.Body, newProblem(codeMethodNotAllowed, "this route takes %s", c.Writer.Header().Get("Allow")))
 	})
 	for _, rt := range routes {
 		methods := []string{rt.method}
@@ -105,8 +105,7 @@ func (s *Server) newRouter(routes []route, check func(request) error) *gin.Engin
 				err = s.serve(c, &rt)
 			}
 			if err != nil && !errors.Is(err, errAnswered) {
-				s.writeProblem(c, err)
-				discardRest(c, body)
+				s.refuse(c, body, err)
 			}
 		})
 	}

@@ -129,11 +129,7 @@ func (t *txn) findKey(hash keyHash) (uint64, *row) {
 // always find out whether an earlier try got through.
 func (t *txn) admit(batch *Batch) error {
 	size := batch.newBytes()
-	share := batch.Share
-	if batch.Half {
-		share = t.space.capacity / 2
-	}
-	switch used := t.shareUsed(batch.Owner.Caller); {
+	switch used, share := t.shareOf(batch); {
 	case size == 0:
 		return nil
 	case batch.Refusal != nil:

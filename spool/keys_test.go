@@ -120,3 +120,11 @@ func TestHandBackFreesTheKeyOfADiscardedMessage(t *testing.T) {
 		t.Error("the key still names the message that was handed back")
 	}
 }
+
+func TestNewSpoolTakesItsKeyOwnersWhateverTheRetention(t *testing.T) {
+	options := specimenOptions(t.TempDir())
+	options.KeyOwners = "a,b"
+	s := open(t, options)
+	accept(t, s, keyed(0, 1)...)
+	must(t, s.KeyOwnersConflict())
+}

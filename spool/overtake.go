@@ -62,8 +62,8 @@ func (ln *line) budgetFor(l lane, front uint64) int {
 	}
 }
 
-// overtakeWeight keeps the budget to half of the bytes that the relay sends at once.
-func (r *row) overtakeWeight() int { return 1 + r.record.size/(16<<10) }
+// overtakeWeight keeps such claims from being all the bytes that the relay sends.
+func (r *row) overtakeWeight() int { return min(1+r.record.size/(16<<10), overtakeBudget/2) }
 
 // overtakeFrom returns the first sequence number that may still be queued, or
 // zero if none of the batch is to overtake.
@@ -91,7 +91,7 @@ func (t *txn) overtakeFrom(batch *Batch) uint64 {
 // join puts a new queued row on the main line, or past it.
 func (t *txn) join(sequence uint64, r *row, front uint64) {
 	l := laneOf(r.Destination)
-	if t.overtaking >= t.line.budgetFor(l, front) {
+	if max(t.overtaking-t.stranded, 0)+r.overtakeWeight() > t.line.budgetFor(l, front) {
 		t.line.note(sequence, l)
 	} else if !t.divert(r) {
 		number, slot := locate(sequence)

@@ -55,6 +55,10 @@ func TestAFloodOfNewDestinationsStarvesNoOther(t *testing.T) {
 	expectClaims(t, receive(t, s, 1), passing)
 	s.Report(Report{Window: 1, Outcomes: []Outcome{{Ticket: first.Ticket, State: message.Acked}}})
 	expectClaims(t, receive(t, s, 1), waiting[1:])
+
+	s.Report(Report{Window: 1, Stranded: overtakeBudget / 2})
+	passing = accept(t, s, to("past the stuck ones", nil))
+	expectClaims(t, receive(t, s, 1), passing)
 }
 
 func TestAMessageOvertakesAFloodThatHasJustBegun(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 // keysLive reports whether any idempotency or ordering key is in force.
 func (t totals) keysLive(keep Retention, now millis) bool {
-	return t.keyed > 0 || t.lastKeyRested.add(keep.Idempotency) > now
+	return t.keyed > 0 || (t.lastKeyRested != 0 && t.lastKeyRested.add(keep.Idempotency) > now)
 }
 
 // KeyOwnersConflict returns an error while the spool has live keys that were

@@ -11,6 +11,8 @@ type Report struct {
 	Outcomes []Outcome
 	// Window is the most claims that may be without an outcome.
 	Window int
+	// Stranded is how many of them are for destinations that do not move.
+	Stranded int
 	// Held, unless nil, replaces the scopes for which no claims are wanted. Their
 	// reasons, where not zero, show in statuses.
 	Held map[Scope]message.Reason
@@ -40,7 +42,7 @@ func (s *Spool) Report(r Report) {
 }
 
 func (t *txn) apply(report Report) {
-	t.window = report.Window
+	t.window, t.stranded = report.Window, report.Stranded
 	if report.Held != nil {
 		t.held = holds{}
 		for scope, reason := range report.Held {

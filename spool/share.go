@@ -35,15 +35,17 @@ func (r *row) keyWeight() int64 {
 	return int64(tableBytes + len(r.terms.idempotencyKey) + len(r.terms.partition))
 }
 
-// shareUsed is what a caller is charged. Once bodies fill half of the spool, that
-// takes in its part of their padding, which can be thrice their size.
-func (t *txn) shareUsed(caller string) int64 {
-	charged, u := t.shares[caller], &t.totals.usage
-	stored := u.pendingBytes + u.deadBytes + u.keyBytes
-	if stored == 0 || stored+u.paddingBytes < t.space.capacity/2 {
-		return charged
+// shareOf returns what a batch's caller has stored, and its limit or zero. Half
+// of the spool takes in padding, which can be thrice the size of the bodies.
+func (t *txn) shareOf(batch *Batch) (used, limit int64) {
+	used, u := t.shares[batch.Owner.Caller], &t.totals.usage
+	if !batch.Half {
+		return used, batch.Share
 	}
-	return charged + int64(float64(charged)/float64(stored)*float64(u.paddingBytes))
+	if stored := u.pendingBytes + u.deadBytes + u.keyBytes; stored > 0 {
+		used += int64(float64(u.paddingBytes) * min(float64(used)/float64(stored), 1))
+	}
+	return used, max(t.space.capacity, 0) / 2
 }
 
 func (t *txn) charge(caller string, size int64) {

@@ -172,7 +172,7 @@ var finalStages = map[message.State]stage{message.Returned: returned, message.Fa
 func (t *txn) placeImported(sequence uint64, r *row, _ *item) {
 	t.setKey(hashImport(r.terms.importedID), sequence)
 	if r.keyed() {
-		if _, holder := t.findKey(r.keyHash()); holder == nil {
+		if _, holder := t.findKey(r.keyHash()); holder == nil || holder.isReceipt() {
 			t.setKey(r.keyHash(), sequence)
 		}
 	}

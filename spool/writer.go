@@ -42,10 +42,10 @@ type writer struct {
 	draining bool
 	pace     *rate.Limiter // nil unless delivery is capped
 
-	line   line
-	lanes  laneSet
-	held   holds
-	window int // from the relay's last report
+	line             line
+	lanes            laneSet
+	held             holds
+	window, stranded int // from the relay's last report
 	owed
 	turn         int // rotates the source that dispatch asks first
 	dispatchedAt millis

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -57,6 +58,8 @@ func (p *publisher) appendEnvelope(ndjson []byte, l line) ([]byte, error) {
 	if l.text[0] != '{' {
 		return nil, errNotALine
 	}
+	// Repeated names and half characters are for the gateway to judge.
+	asWritten := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(utf8.Valid(l.text)))
 	err := json.Unmarshal(l.text, &envelope, asWritten)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, errNotALine
@@ -86,9 +89,6 @@ func (p *publisher) appendEnvelope(ndjson []byte, l line) ([]byte, error) {
 	}
 	return append(ndjson, "}\n"...), nil
 }
-
-// asWritten leaves it to the gateway to judge names and strings.
-var asWritten = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // nameLines restates a refusal with line numbers for its indexes in the batch.
 func nameLines(batch []line, err error) error {

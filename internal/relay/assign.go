@@ -67,7 +67,9 @@ func (r *Relay) assign() {
 	}
 
 	unserved, served := r.waiting[:0], r.served[:0]
-	starving := false
+	// A route that overtakes is met before any that starves, so the last pass counts.
+	starved := r.starving
+	r.starving = false
 	for _, route := range r.waiting {
 		given := false
 		if len(route.queue) > 0 && bytes < flightBytes && !r.stalls.saturated[route.Exchange] {
@@ -76,8 +78,8 @@ func (r *Relay) assign() {
 				p = choose(open, route.queue[0])
 			}
 			if p == nil {
-				starving = true
-			} else if hadItsTurn := p.unconfirmed > 0 && r.now.Sub(p.since) > turn; p.open() && (!starving || !hadItsTurn) {
+				r.starving, starved = true, true
+			} else if hadItsTurn := p.unconfirmed > 0 && r.now.Sub(p.since) > turn; p.open() && (!starved || !hadItsTurn) {
 				bytes -= p.bytes
 				given = r.give(route, p)
 				bytes += p.bytes

@@ -48,6 +48,7 @@ type Relay struct {
 	routes    map[message.Destination]*route
 	waiting   []*route // those with a queue, longest unserved first
 	served    []*route // scratch space for assign
+	starving  bool     // some route found no link in the last pass
 	stalls    stalls
 	conflicts *broker.Conflicts
 
@@ -116,7 +117,7 @@ func (r *Relay) step() {
 	}
 	r.report.Window = 0
 	if !r.stopping && slices.ContainsFunc(r.posts, (*post).open) {
-		r.report.Window = window + r.stalls.stranded
+		r.report.Window, r.report.Stranded = window+r.stalls.stranded, r.stalls.stranded
 		r.assign()
 	} else {
 		// In the spool they can expire or be cancelled, and a crash will not
