@@ -178,7 +178,7 @@ func (d *decoder) advance(r *row, spare *terms) {
 		r.caller = d.string()
 	}
 	if mask&rowProgress != 0 {
-		r.progress = progress{stage(d.uint()), d.bool(), d.count(), d.count(), d.bool(), d.bool()}
+		r.progress = progress{d.stage(), d.bool(), d.count(), d.count(), d.bool(), d.bool()}
 	}
 	if mask&rowAcceptedAt != 0 {
 		r.acceptedAt += millis(d.int())
@@ -202,4 +202,12 @@ func (d *decoder) advance(r *row, spare *terms) {
 		r.terms = spare
 		d.terms(spare)
 	}
+}
+
+func (d *decoder) stage() stage {
+	n := d.uint()
+	if n > uint64(failed) {
+		d.fail()
+	}
+	return stage(n)
 }
